@@ -15,15 +15,15 @@ import numpy as np
 
 import allsharp
 from allsharp import io
-from allsharp.aligned import AlignedStack
+from allsharp.base.pixels import quantise
+from allsharp.base.process import available_cores
+from allsharp.base.workers import Workers
+from allsharp.fusion.aligned import AlignedStack
 from allsharp.metrics import Scorer
 from allsharp.options import Options
-from allsharp.pixels import quantise
-from allsharp.process import available_cores
 from allsharp.sparse.devices import check_device
 from allsharp.survey import survey
 from allsharp.tiles import Region
-from allsharp.workers import Workers
 
 ENTRANTS = {
     "dwt": {"method": "dwt"},

@@ -12,8 +12,8 @@ import numpy as np
 import tifffile
 
 from allsharp import io
+from allsharp.base.workers import Workers
 from allsharp.simulate import simulate
-from allsharp.workers import Workers
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import io_samples

@@ -64,7 +64,7 @@ def by_api(feature, size, folder):
 
 def decoding(feature, size, folder):
     import allsharp
-    from allsharp.workers import Workers
+    from allsharp.base.workers import Workers
 
     for name in (warming(feature), size):
         path, start = input_for(feature, name, folder), time.perf_counter()

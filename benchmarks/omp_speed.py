@@ -19,12 +19,12 @@ from sklearn.linear_model import orthogonal_mp_gram
 from threadpoolctl import threadpool_limits
 
 from allsharp import io
-from allsharp.aligned import as_they_are
-from allsharp.methods import sparse_passes
-from allsharp.methods.dwt_sr import DwtSr
-from allsharp.methods.patches import Patches
+from allsharp.base.workers import Workers
+from allsharp.fusion.aligned import as_they_are
+from allsharp.fusion.methods.dwt_sr import sparse_passes
+from allsharp.fusion.methods.dwt_sr.method import DwtSr
+from allsharp.fusion.methods.dwt_sr.patches import Patches
 from allsharp.sparse import Coder, dct_dictionary, ksvd
-from allsharp.workers import Workers
 
 SLOW_SAMPLE = 1000
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import allsharp
-from allsharp.align import geometry
+from allsharp.survey.align import geometry
 
 
 def corner_error(alignment, scene):

@@ -4,8 +4,8 @@ import argparse
 import time
 from collections.abc import Callable
 
+from allsharp.base.workers import Workers
 from allsharp.simulate import KINDS, Photos, lens_pair, simulate
-from allsharp.workers import Workers
 
 
 def report(name: str, render: Callable[[int], int], count: int) -> None:

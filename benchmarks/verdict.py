@@ -12,7 +12,7 @@ from pathlib import Path
 from verdict_stacks import FAULTS, planted
 
 import allsharp
-from allsharp.verdict import headline
+from allsharp.survey.verdict import headline
 
 
 def main():

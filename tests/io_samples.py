@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import tifffile
 
-from allsharp.pixels import to_linear
+from allsharp.base.pixels import to_linear
 
 XYZ_TO_SRGB = np.array(
     [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]

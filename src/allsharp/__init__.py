@@ -18,16 +18,16 @@ from allsharp.errors import (
 from allsharp.version import __version__
 
 if TYPE_CHECKING:
-    from allsharp.align.alignment import Alignment
     from allsharp.batch.records import read_batch
     from allsharp.batch.runner import run_batch
-    from allsharp.frames import Frames
+    from allsharp.fusion.methods.dwt_sr.learn import learn_dictionaries
     from allsharp.io import open_frames as open
     from allsharp.io import open_stacks
-    from allsharp.jobs import stack_to
-    from allsharp.methods.learn import learn_dictionaries
-    from allsharp.pipeline import fuse, register, stack
-    from allsharp.result import Result
+    from allsharp.io.frames import Frames
+    from allsharp.output.result import Result
+    from allsharp.run.jobs import stack_to
+    from allsharp.run.pipeline import fuse, register, stack
+    from allsharp.survey.align.alignment import Alignment
 
 __all__ = [
     "Alignment",
@@ -53,18 +53,18 @@ __all__ = [
 
 # These load on first use, so that the command's --help waits for no numerical library.
 _LAZY = {
-    "Alignment": "align.alignment:Alignment",
-    "Frames": "frames:Frames",
-    "Result": "result:Result",
-    "fuse": "pipeline:fuse",
-    "learn_dictionaries": "methods.learn:learn_dictionaries",
+    "Alignment": "survey.align.alignment:Alignment",
+    "Frames": "io.frames:Frames",
+    "Result": "output.result:Result",
+    "fuse": "run.pipeline:fuse",
+    "learn_dictionaries": "fusion.methods.dwt_sr.learn:learn_dictionaries",
     "open": "io:open_frames",
     "open_stacks": "io:open_stacks",
     "read_batch": "batch.records:read_batch",
     "run_batch": "batch.runner:run_batch",
-    "register": "pipeline:register",
-    "stack": "pipeline:stack",
-    "stack_to": "jobs:stack_to",
+    "register": "run.pipeline:register",
+    "stack": "run.pipeline:stack",
+    "stack_to": "run.jobs:stack_to",
 }
 
 

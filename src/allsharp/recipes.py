@@ -9,16 +9,17 @@ from inspect import signature
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
-from allsharp import io, pipeline
-from allsharp.align.alignment import Alignment
+from allsharp import io
+from allsharp.base.progress import Progress
 from allsharp.errors import AllsharpError, InputError
-from allsharp.frames import Frames
-from allsharp.input_options import InputOptions
+from allsharp.io.frames import Frames
 from allsharp.io.guards import blaming
 from allsharp.io.hashes import sha256
-from allsharp.progress import Progress
-from allsharp.provenance import FILE_SETTINGS, VERSION, place_of
-from allsharp.result import Result
+from allsharp.options.reading import InputOptions
+from allsharp.output.provenance import FILE_SETTINGS, VERSION, place_of
+from allsharp.output.result import Result
+from allsharp.run import pipeline
+from allsharp.survey.align.alignment import Alignment
 from allsharp.version import __version__
 
 MAX_BYTES = 1 << 30

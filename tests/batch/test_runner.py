@@ -16,7 +16,7 @@ from click.testing import CliRunner
 from scenes import save_frames
 
 import allsharp
-from allsharp import io, pipeline
+from allsharp import io
 from allsharp.batch import read_batch, request, run_batch, runner
 from allsharp.batch.found import Found
 from allsharp.batch.records import Record, worst_first
@@ -24,8 +24,9 @@ from allsharp.batch.store import locked
 from allsharp.batch.watching import Settling
 from allsharp.cli import batch, stack
 from allsharp.cli.main import main
-from allsharp.outputs import Outputs
+from allsharp.output.outputs import Outputs
 from allsharp.recipes import Recipe
+from allsharp.run import pipeline
 
 pytestmark = pytest.mark.usefixtures("in_process")
 

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from allsharp.cli.main import main
 from allsharp.cli.sparse_options import sparse_options
+from allsharp.fusion.methods.dwt_sr.method import DwtSr
 from allsharp.io import read_picture, write_picture
-from allsharp.methods.dwt_sr import DwtSr
 from allsharp.simulate import lens_pair
 from allsharp.sparse import Dictionaries
 

@@ -11,7 +11,7 @@ from z_stacks import bands, picked, volume
 import allsharp
 from allsharp import io
 from allsharp.cli.main import main
-from allsharp.jobs import stack_to
+from allsharp.run.jobs import stack_to
 
 VOLUME = volume()
 
@@ -116,7 +116,7 @@ def test_a_figure_shows_the_channels_and_a_bar_of_true_length():
     ],
 )
 def test_refusals_come_before_the_work(tmp_path, monkeypatch, arguments, named):
-    monkeypatch.setattr("allsharp.pipeline.survey", None)
+    monkeypatch.setattr("allsharp.run.pipeline.survey", None)
     before = sorted(tmp_path.iterdir())
     outcome = run(*arguments.split())
     assert outcome.exit_code in (1, 2)

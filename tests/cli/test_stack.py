@@ -85,7 +85,7 @@ def test_a_bad_frame_is_named(shots, tmp_path, content, name):
 
 @pytest.mark.parametrize("name", ["absent/out.png", "out.gif", "käfer 甲虫/01.png/out.png"])
 def test_an_unusable_output_is_refused_before_the_work(shots, tmp_path, monkeypatch, name):
-    monkeypatch.setattr("allsharp.pipeline.survey", lambda *_: pytest.fail("the work started"))
+    monkeypatch.setattr("allsharp.run.pipeline.survey", lambda *_: pytest.fail("the work started"))
     assert_refused(tmp_path, "out.", shots, "-o", tmp_path / name)
 
 
@@ -136,7 +136,7 @@ def test_ctrl_c_stops_cleanly(shots, tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("allsharp.progress.Stage.advance", interrupt)
+    monkeypatch.setattr("allsharp.base.progress.Stage.advance", interrupt)
     outcome = run("stack", shots, "-o", tmp_path / "out.png")
     assert (outcome.exit_code, outcome.stderr) == (130, "stopped\n")
     assert list(tmp_path.iterdir()) == [shots]

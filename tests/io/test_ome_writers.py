@@ -14,8 +14,8 @@ from ome_zarr_models.v04 import HCS, Image
 
 import allsharp
 from allsharp import io
-from allsharp.calibration import Calibration, Channel
 from allsharp.io import ome
+from allsharp.io.calibration import Calibration, Channel
 from allsharp.tiles import Region
 
 CHANNELS = (Channel('DAPI <"µ&>', (0, 0, 255)), Channel("GFP", (200, 255, 0)))

@@ -19,9 +19,9 @@ from scenes import psnr, save_frames, sweep, texture
 
 import allsharp
 from allsharp import io
-from allsharp.calibration import Channel
 from allsharp.cli import info
 from allsharp.io import tiff_pages
+from allsharp.io.calibration import Channel
 from allsharp.tiles import Region
 
 DATA = np.random.default_rng(0).integers(0, 4000, (2, 3, 4, 20, 36), np.uint16)  # TZCYX

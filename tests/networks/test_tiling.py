@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from allsharp.base.workers import Workers
 from allsharp.networks.manifest import Manifest
 from allsharp.networks.tiling import run_tiled
-from allsharp.workers import Workers
 
 
 def tiled(run, shape, overlap=16):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from allsharp.pixels import to_srgb
+from allsharp.base.pixels import to_srgb
 from allsharp.simulate import APERTURES, Layer, simulate
 from allsharp.simulate.aperture import Aperture
 from allsharp.simulate.lens import defocus, pinhole

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from allsharp.base.pixels import to_linear
 from allsharp.errors import OptionError
-from allsharp.pixels import to_linear
 from allsharp.simulate import APERTURES, KINDS, Camera, Simulation, simulate
 from allsharp.simulate.fields import draw_hairs
 from allsharp.simulate.scenes import surface

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scenes import motion, psnr, sweep, texture
 
 import allsharp
-from allsharp.align.sensor import Blemishes
-from allsharp.screen.order import focus_order
+from allsharp.survey.align.sensor import Blemishes
+from allsharp.survey.screen.order import focus_order
 
 SHARP = texture()
 STILL = sweep(SHARP, 8)

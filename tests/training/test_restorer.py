@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scenes import save_frames, texture
 
-from allsharp.methods.blend import enlarged
+from allsharp.fusion.methods.blend import enlarged
 from allsharp.networks.restorer_inputs import KIND
 from allsharp.networks.session import Network
 from allsharp.tiles import Region

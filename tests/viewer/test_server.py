@@ -18,8 +18,8 @@ from allsharp.cli.main import main
 from allsharp.io.profiles import profile
 from allsharp.retouch import Project, Source, Stroke
 from allsharp.viewer import Session
+from allsharp.viewer.background import Busy
 from allsharp.viewer.guard import Guard
-from allsharp.viewer.jobs import Busy
 
 STROKE = Stroke(Source("frame", (3,)), ((100, 60),), 30)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from allsharp.batch.records import Record, is_batch_folder, read_batch
 
 if TYPE_CHECKING:
-    from allsharp.batch.run import Summary
+    from allsharp.batch.round import Summary
     from allsharp.batch.runner import run_batch
 
 __all__ = ["Record", "Summary", "is_batch_folder", "read_batch", "run_batch"]

@@ -13,8 +13,8 @@ from allsharp.batch import grouping
 from allsharp.batch.found import Contents, Found, Rules, digest
 from allsharp.batch.shots import Shot, read_shot
 from allsharp.errors import AllsharpError, InputError
-from allsharp.frames import Frames
 from allsharp.io import discovery
+from allsharp.io.frames import Frames
 from allsharp.io.hashes import stamp
 
 _PICTURES = discovery.PICTURES | discovery.HEIC | discovery.RAW

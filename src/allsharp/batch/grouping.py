@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from allsharp.batch.shots import Shot
-from allsharp.screen.sketch import Sketch, likeness
+from allsharp.survey.screen.sketch import Sketch, likeness
 
 # In seconds. A pause is also several times the pace of the frames around it.
 _PAUSE, _LONG_PAUSE, _ANOTHER_OCCASION, _TIMES_THE_PACE = 5, 120, 900, 5

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from allsharp.base.files import DEVICES, FORBIDDEN, folded
 from allsharp.batch.found import Found
 from allsharp.batch.records import SUBFOLDER, Record
 from allsharp.batch.request import EXTRAS, FORMATS
-from allsharp.files import DEVICES, FORBIDDEN, folded
 
 _MOST_BYTES = 180
 _ENDINGS = re.compile(rf"\.({'|'.join(itertools.chain(FORMATS, *EXTRAS.values()))})$")

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from allsharp.base.progress import Progress, Stage
 from allsharp.batch import walk
 from allsharp.batch.found import Contents, Found, Rules, digest
 from allsharp.batch.pools import Pool, outcomes
 from allsharp.batch.request import Request
 from allsharp.batch.tasks import Failure, Task
-from allsharp.progress import Progress, Stage
 
 
 @dataclass

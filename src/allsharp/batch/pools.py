@@ -11,9 +11,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Protocol, TypeVar
 
+from allsharp.base.process import available_cores, available_memory, tune
 from allsharp.batch.tasks import Failure, Task
 from allsharp.errors import AllsharpError
-from allsharp.process import available_cores, available_memory, tune
 
 Key = TypeVar("Key")
 

@@ -9,18 +9,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from allsharp.base.files import is_within
+from allsharp.base.progress import Progress, Stage
 from allsharp.batch.cluster import ClusterPool
 from allsharp.batch.planning import Planner
 from allsharp.batch.pools import LocalPool, Pool
 from allsharp.batch.records import SUBFOLDER, Record
 from allsharp.batch.request import Request
-from allsharp.batch.run import Run, Summary
+from allsharp.batch.round import Run, Summary
 from allsharp.batch.store import Store, locked
 from allsharp.batch.tasks import Failure, Task
 from allsharp.batch.watching import POLL_SECONDS, Settling
 from allsharp.errors import Cancelled, InputError, OptionError, OutputError
-from allsharp.files import is_within
-from allsharp.progress import Progress, Stage
 
 
 def run_batch(

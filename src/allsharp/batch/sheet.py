@@ -1,8 +1,8 @@
 """The review sheet of an output folder."""
 
+from allsharp.batch import contact_sheet
 from allsharp.batch.records import SUBFOLDER, Record, side_file, worst_first
 from allsharp.batch.store import Store
-from allsharp.reports import contact_sheet
 
 PAGE, TABLE = "review.html", "review.csv"
 

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import JpegImagePlugin
 
 from allsharp import io
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.batch import jpeg_header
 from allsharp.errors import AllsharpError, import_extra
 from allsharp.io import exif
@@ -19,8 +20,7 @@ from allsharp.io.guards import RawFile, VolumeFile, blaming
 from allsharp.io.hashes import stamp
 from allsharp.io.pictures import Headers
 from allsharp.io.raw import open_raw
-from allsharp.pixels import Floats, Pixels
-from allsharp.screen.sketch import Sketch, grid_for
+from allsharp.survey.screen.sketch import Sketch, grid_for
 
 _GLIMPSE, _STUDY = 96, 1024  # pixels across
 _BLANK = 0.002  # contrast, over the mean

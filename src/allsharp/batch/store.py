@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from allsharp.base.files import move
 from allsharp.batch.records import SUBFOLDER, Record, is_batch_folder, read_batch, seal
 from allsharp.batch.tasks import DiskFull, is_disk_full
 from allsharp.errors import OutputError
-from allsharp.files import move
 
 
 class Store:

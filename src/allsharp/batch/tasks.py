@@ -34,7 +34,7 @@ class Task:
 
     def __call__(self) -> Any:
         try:
-            function = getattr(importlib.import_module("allsharp.batch.jobs"), self._name)
+            function = getattr(importlib.import_module("allsharp.batch.work"), self._name)
             return function(*self._arguments)
         except AllsharpError as error:
             return Failure(error)

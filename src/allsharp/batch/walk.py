@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from allsharp.base.files import is_hidden
 from allsharp.batch.records import is_batch_folder
 from allsharp.errors import InputError
-from allsharp.files import is_hidden
 
 MAX_FOLDERS = 1_000_000
 

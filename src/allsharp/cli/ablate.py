@@ -52,8 +52,8 @@ def command(
     """
     from allsharp.evaluate import open_dataset
     from allsharp.io import check_output, write_bytes
-    from allsharp.reports import training_ablation as report
     from allsharp.training.loop import RunOptions
+    from allsharp.training.patn import ablation_report as report
     from allsharp.training.patn.ablation import ablate
     from allsharp.training.pictures import find_pictures
 

@@ -16,7 +16,7 @@ def command(folder: Path, overwrite: bool) -> None:
 
     Everything goes into DIR, by default allsharp-demo.
     """
-    from allsharp.demo import run_demo
+    from allsharp.run.demo import run_demo
 
     with progress_bar() as progress:
         comparison = run_demo(folder, overwrite=overwrite, progress=progress)

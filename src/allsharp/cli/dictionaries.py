@@ -47,7 +47,7 @@ def command(
         raise click.UsageError("-o and --draw name the same file")
 
     from allsharp import io
-    from allsharp.methods.learn import learn_dictionaries
+    from allsharp.fusion.methods.dwt_sr.learn import learn_dictionaries
     from allsharp.sparse import Dictionaries
 
     def check_outputs(sources: tuple[Path, ...]) -> None:

@@ -12,7 +12,7 @@ from allsharp.cli.input_options import input_options
 from allsharp.cli.terminal import notice, plain
 
 if TYPE_CHECKING:
-    from allsharp.frames import Frames
+    from allsharp.io.frames import Frames
 
 
 @click.command("info", cls=Sectioned)
@@ -24,7 +24,7 @@ def command(inputs: tuple[Path, ...], **options: Any) -> None:
     Also shows their order, axes, channels and spacing. INPUT is as for allsharp stack.
     """
     from allsharp import io
-    from allsharp.pipeline import memory_needed
+    from allsharp.run.pipeline import memory_needed
 
     stacks = io.open_stacks(inputs, **options)
     frames = stacks[0]

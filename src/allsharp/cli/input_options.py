@@ -7,7 +7,7 @@ import click
 
 from allsharp.cli.common import Command, offering
 from allsharp.errors import OptionError
-from allsharp.input_options import COLOUR_SPACES, VIDEO_FRAMES, WHITE_BALANCES, InputOptions
+from allsharp.options.reading import COLOUR_SPACES, VIDEO_FRAMES, WHITE_BALANCES, InputOptions
 
 
 def _checked(context: click.Context, parameter: click.Parameter, value: Any) -> Any:

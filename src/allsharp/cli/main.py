@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from allsharp.base.process import tune
 from allsharp.cli.terminal import notice, show_log
 from allsharp.errors import AllsharpError, OptionError
-from allsharp.process import tune
 from allsharp.version import __version__
 
 COMMANDS = ("stack", "batch", "view", "retouch", "info", "demo", "score", "evaluate", "simulate",

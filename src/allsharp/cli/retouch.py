@@ -26,8 +26,8 @@ def command(project: Path, output: Path, overwrite: bool, threads: int | None) -
     PROJECT is the .allsharp.json file in which allsharp view keeps its strokes.
     """
     from allsharp import retouch
-    from allsharp.memory import Budget
-    from allsharp.outputs import Outputs
+    from allsharp.fusion.memory import Budget
+    from allsharp.output.outputs import Outputs
 
     saved = retouch.Project.load(project)
     frames = saved.setup.open()

@@ -139,9 +139,9 @@ def command(
     allsharp stack scan.czi -o sharp.ome.tif --depth height.tif
     """
     from allsharp.io.ome import is_ome
-    from allsharp.jobs import Job
-    from allsharp.sources import Exports
-    from allsharp.verdict import headline
+    from allsharp.output.sources import Exports
+    from allsharp.run.jobs import Job
+    from allsharp.survey.verdict import headline
 
     origin = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if origin(name) is not _DEFAULT}

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from allsharp.progress import Progress
+from allsharp.base.progress import Progress
 
 
 def plain(text: object) -> str:

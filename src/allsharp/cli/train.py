@@ -82,9 +82,9 @@ def command(
     if start_from and preset != "restorer":
         raise click.UsageError("--start-from needs --preset restorer")
     from allsharp.io import write_bytes
-    from allsharp.reports.training_curves import loss_curves
     from allsharp.training import loop
     from allsharp.training.checkpoints import History
+    from allsharp.training.curves import loss_curves
     from allsharp.training.patn.task import PatnTask, Recipe
     from allsharp.training.pictures import find_pictures
     from allsharp.training.restorer.task import RestorerTask

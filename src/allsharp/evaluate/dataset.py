@@ -8,9 +8,9 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from allsharp.base.files import is_hidden
 from allsharp.errors import InputError
 from allsharp.evaluate.results import Problem
-from allsharp.files import is_hidden
 from allsharp.io import list_pictures
 
 DEEPEST = 3

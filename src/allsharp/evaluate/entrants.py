@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from allsharp.base.files import is_hidden
 from allsharp.errors import InputError, OptionError
 from allsharp.evaluate.settings import parse_settings
-from allsharp.files import is_hidden
 from allsharp.io import list_pictures
 
 _WORDS = re.compile(r"[^-_./ ]+")

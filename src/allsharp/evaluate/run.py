@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.base.progress import Progress, Stage
 from allsharp.errors import AllsharpError, Cancelled, OptionError
 from allsharp.evaluate.dataset import Dataset, Scene, open_dataset
 from allsharp.evaluate.entrants import MethodEntrant, OutputsEntrant
 from allsharp.evaluate.results import Evaluation, Problem, Row
 from allsharp.evaluate.sources import read_sources
-from allsharp.methods import table
+from allsharp.fusion.methods import table
 from allsharp.metrics import Named, Picture, Scorer, choose
 from allsharp.options import METHODS, Options, check_choice
-from allsharp.pipeline import fuse
-from allsharp.pixels import Floats, Pixels
-from allsharp.progress import Progress, Stage
-from allsharp.result import Result
+from allsharp.output.result import Result
+from allsharp.run.pipeline import fuse
 
 Entrant = MethodEntrant | OutputsEntrant
 _WARM_UP_SIDE = 96

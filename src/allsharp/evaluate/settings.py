@@ -7,7 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from allsharp.errors import OptionError
-from allsharp.methods.table import method_class
+from allsharp.fusion.methods.table import method_class
 from allsharp.options import METHODS, check_choice
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}

@@ -1,15 +1,15 @@
 """Reading a scene, so that the methods fuse exactly the pixels that they are scored against."""
 
-from allsharp.aligned import AlignedStack
+from allsharp.base.pixels import quantise
+from allsharp.base.workers import Workers
 from allsharp.errors import InputError
 from allsharp.evaluate.dataset import Scene
+from allsharp.fusion.aligned import AlignedStack
 from allsharp.io import open_frames
 from allsharp.io.orientation import upright
 from allsharp.metrics import Named
 from allsharp.options import Options
-from allsharp.pixels import quantise
 from allsharp.survey import survey
-from allsharp.workers import Workers
 
 
 def read_sources(scene: Scene, options: Options) -> list[Named]:

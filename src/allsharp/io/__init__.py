@@ -1,6 +1,6 @@
 """Finding, reading and writing pictures."""
 
-from allsharp.files import check_output, encode_json, replacing, write_bytes, write_json
+from allsharp.base.files import check_output, encode_json, replacing, write_bytes, write_json
 from allsharp.io.discovery import is_picture, list_pictures
 from allsharp.io.opening import Source, open_frames, open_stacks, read_picture
 from allsharp.io.writing import check_picture_format, encode_for, encode_picture, write_picture

@@ -5,11 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.frames import MAX_CHANNELS, Frame, check_count
-from allsharp.input_options import InputOptions
+from allsharp.io.frames import MAX_CHANNELS, Frame, check_count
 from allsharp.io.selection import select
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import BmpImagePlugin
 
-from allsharp.frames import Frame, check_size
+from allsharp.base.pixels import Pixels
+from allsharp.io.frames import Frame, check_size
 from allsharp.io.guards import check_length
-from allsharp.pixels import Pixels
 
 
 def frames(path: Path) -> list[Frame]:

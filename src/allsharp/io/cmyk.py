@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from allsharp.pixels import Pixels
+from allsharp.base.pixels import Pixels
 
 
 def cmyk_to_rgb(image: Image.Image, icc: bytes | None) -> Pixels:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import AllsharpError, InputError
-from allsharp.frames import Frame, Metadata
-from allsharp.pixels import Pixels
+from allsharp.io.frames import Frame, Metadata
 from allsharp.tiles import Region
 
 

@@ -5,7 +5,7 @@ import json
 from functools import lru_cache
 from pathlib import Path
 
-from allsharp.files import is_clutter
+from allsharp.base.files import is_clutter
 from allsharp.io.guards import blaming
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from allsharp.base.pixels import Pixels, rescale
 from allsharp.errors import import_extra
-from allsharp.frames import Frame, Metadata
 from allsharp.io import exif, profiles
+from allsharp.io.frames import Frame, Metadata
 from allsharp.io.guards import check_boxes
-from allsharp.pixels import Pixels, rescale
 
 _SRGB_TRANSFER, _P3_PRIMARIES = 13, 12  # codes of ITU-T H.273
 

@@ -12,11 +12,11 @@ import numpy as np
 import simplejpeg
 from PIL import Image, JpegImagePlugin
 
-from allsharp.frames import Frame, Metadata, check_size
+from allsharp.base.pixels import Pixels
 from allsharp.io import exif
 from allsharp.io.cmyk import cmyk_to_rgb
+from allsharp.io.frames import Frame, Metadata, check_size
 from allsharp.io.guards import check_length
-from allsharp.pixels import Pixels
 
 MAX_SIDE = 65_500
 QUALITY = 95

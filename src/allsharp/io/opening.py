@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError, OptionError
-from allsharp.frames import Frames, check_count
-from allsharp.input_options import InputOptions
 from allsharp.io import arrays, discovery, orientation, pictures
+from allsharp.io.frames import Frames, check_count
 from allsharp.io.guards import RawFile, VolumeFile
 from allsharp.io.selection import select
 from allsharp.io.spill import unpacked_once
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 
 if TYPE_CHECKING:
     from allsharp.io.volumes.volume import Volume
@@ -99,7 +99,7 @@ def _open_files(paths: list[Path], options: InputOptions) -> Sequence[Frames]:
         usual = frames[0].orientation
         notices += skipped
     elif _is_volume(first, headers) or (len(files) == 1 and options.axes):
-        from allsharp.io.volumes.files import volumes
+        from allsharp.io.volumes.readers import volumes
 
         return _stacks(volumes(files, options), options, notices)
     elif discovery.names_give_axes(files):

@@ -7,8 +7,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from allsharp.frames import Frame
-from allsharp.pixels import Pixels
+from allsharp.base.pixels import Pixels
+from allsharp.io.frames import Frame
 from allsharp.tiles import Region
 
 # For each tag: transpose first, then step through the rows and the columns in these directions.

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from allsharp.errors import AllsharpError, InputError
-from allsharp.frames import Frame, check_count
-from allsharp.input_options import InputOptions
 from allsharp.io import discovery
+from allsharp.io.frames import Frame, check_count
 from allsharp.io.guards import RawFile, VolumeFile, blaming, guarded
 from allsharp.io.selection import select
 from allsharp.io.spill import Spill
+from allsharp.options.reading import InputOptions
 
 # The content decides, since files are often named for another format. Readers load on first use.
 _READERS = {b"\xff\xd8\xff": "jpeg", b"\x89PNG": "png", b"II": "tiff", b"MM": "tiff", b"BM": "bmp"}

@@ -9,10 +9,10 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
-from allsharp.frames import Frame, Metadata, check_size
+from allsharp.base.pixels import Pixels
 from allsharp.io import exif
+from allsharp.io.frames import Frame, Metadata, check_size
 from allsharp.io.guards import check_length
-from allsharp.pixels import Pixels
 
 _SIGNATURE_SIZE, _HEADER_END = 8, 33
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
-from allsharp.pixels import to_linear
+from allsharp.base.pixels import to_linear
 
 _D65, _D50 = (0.3127, 0.3290), (0.3457, 0.3585)
 _SRGB_CURVE = (2.4, 12.92)

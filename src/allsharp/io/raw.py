@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError, import_extra
-from allsharp.frames import Frame, Metadata, check_size
-from allsharp.input_options import InputOptions
 from allsharp.io import profiles, raw_container
+from allsharp.io.frames import Frame, Metadata, check_size
 from allsharp.io.guards import blaming, guarded
 from allsharp.io.spill import Spill
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 
 _ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # from LibRaw's flips
 

@@ -1,7 +1,7 @@
 """--frames."""
 
 from allsharp.errors import InputError
-from allsharp.input_options import InputOptions
+from allsharp.options.reading import InputOptions
 
 
 def select(count: int, options: InputOptions, name: object) -> range:

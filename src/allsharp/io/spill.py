@@ -15,9 +15,9 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import OutputError
-from allsharp.frames import VALUES_AT_ONCE, Frame
-from allsharp.pixels import Pixels
+from allsharp.io.frames import VALUES_AT_ONCE, Frame
 from allsharp.tiles import Region
 
 Stored = Callable[[Region | None], Pixels]

@@ -13,13 +13,13 @@ from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import IFD, Base
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+from allsharp.base.pixels import Pixels, quantise, rescale
 from allsharp.errors import InputError
-from allsharp.frames import MAX_FRAMES, Frame, Metadata
 from allsharp.io import exif
 from allsharp.io.cmyk import cmyk_to_rgb
+from allsharp.io.frames import MAX_FRAMES, Frame, Metadata
 from allsharp.io.guards import RawFile, VolumeFile
 from allsharp.io.tiff_pages import has_cheap_regions, page_at, page_offsets, read_region
-from allsharp.pixels import Pixels, quantise, rescale
 from allsharp.tiles import Region
 
 _TEXT_TAGS = (Base.ImageDescription, Base.Make, Base.Model, Base.DateTime, Base.Artist,

@@ -11,10 +11,10 @@ from typing import IO, cast
 import numpy as np
 import tifffile
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.frames import MAX_PIXELS
+from allsharp.io.frames import MAX_PIXELS
 from allsharp.io.spill import read_stored
-from allsharp.pixels import Pixels
 from allsharp.tiles import Region
 
 MAX_PAGES = 1_000_000

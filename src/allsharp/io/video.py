@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.errors import InputError
-from allsharp.frames import Frame, check_count, check_size
-from allsharp.input_options import InputOptions
+from allsharp.io.frames import Frame, check_count, check_size
 from allsharp.io.guards import blaming, check_boxes, check_length
 from allsharp.io.selection import select
 from allsharp.io.spill import Spill
-from allsharp.pixels import Floats, Pixels
+from allsharp.options.reading import InputOptions
 
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip")
 _ORIENTATIONS = {0: 1, 90: 6, 180: 3, 270: 8}

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from allsharp.base.files import write_bytes
+from allsharp.base.pixels import Pixels, quantise, range_of, rescale
 from allsharp.errors import OutputError
-from allsharp.files import write_bytes
-from allsharp.frames import Metadata
 from allsharp.io import exif, jpeg
-from allsharp.pixels import Pixels, quantise, range_of, rescale
+from allsharp.io.frames import Metadata
 
 _FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".tif": "tiff", ".tiff": "tiff"}
 

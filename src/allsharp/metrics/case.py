@@ -6,10 +6,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from allsharp.base.pixels import Doubles, Pixels
+from allsharp.base.workers import Workers
 from allsharp.metrics.scale import Range, round_to_grey
-from allsharp.pixels import Doubles, Pixels
 from allsharp.tiles import Region
-from allsharp.workers import Workers
 
 Value = TypeVar("Value")
 # Small enough for a tile's maps to stay in cache. Fixed, so sums never depend on the threads.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from allsharp.jit import kernel
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.base.workers import Workers
 from allsharp.metrics.fourier import in_bands, signed_indices, transform
-from allsharp.pixels import Floats, Pixels
-from allsharp.workers import Workers
 
 _SCALES = 4
 _ANGLES = [turn * np.pi / 6 for turn in range(6)]

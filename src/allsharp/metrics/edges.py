@@ -5,9 +5,9 @@ from functools import reduce
 import cv2
 import numpy as np
 
+from allsharp.base.pixels import Doubles, Floats, Pixels
 from allsharp.metrics.case import Case, Undefined
 from allsharp.metrics.filters import SOBEL, gradients
-from allsharp.pixels import Doubles, Floats, Pixels
 from allsharp.tiles import Region
 
 _TINY = np.float32(1e-5)

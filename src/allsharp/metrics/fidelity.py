@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from allsharp.base.pixels import LUMA, Doubles
 from allsharp.metrics.case import Case, Picture
-from allsharp.pixels import LUMA, Doubles
 from allsharp.tiles import Region
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from allsharp.jit import kernel
-from allsharp.pixels import Doubles, Pixels
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import Doubles, Pixels
 from allsharp.tiles import Region
 
 SOBEL = np.array([1.0, 2.0, 1.0])

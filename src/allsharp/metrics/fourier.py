@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from allsharp.pixels import Doubles, Pixels
-from allsharp.workers import Workers
+from allsharp.base.pixels import Doubles, Pixels
+from allsharp.base.workers import Workers
 
 _BAND_PIXELS = 2**17
 

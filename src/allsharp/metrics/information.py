@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from allsharp.jit import kernel
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import Pixels
 from allsharp.metrics.case import Case, stretch_table
-from allsharp.pixels import Pixels
 
 
 def spread(case: Case) -> dict[str, float]:

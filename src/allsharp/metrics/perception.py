@@ -5,10 +5,10 @@ from functools import partial
 import cv2
 import numpy as np
 
+from allsharp.base.pixels import Doubles, Floats, Pixels
 from allsharp.metrics.case import Case, stretch_table
 from allsharp.metrics.filters import SOBEL, bell, edge_strength, surroundings, valid
 from allsharp.metrics.fourier import filter_round, radial_gain
-from allsharp.pixels import Doubles, Floats, Pixels
 from allsharp.tiles import Region
 
 # Cut off at 31 px and, as in the reference, not renormalised.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import LUMA, Floats, Pixels, quantise, value_range
 from allsharp.errors import InputError
-from allsharp.jit import kernel
-from allsharp.pixels import LUMA, Floats, Pixels, quantise, value_range
 
 Range = tuple[float, float]
 EIGHT_BITS: Range = (0.0, 255.0)

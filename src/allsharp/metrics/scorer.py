@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from allsharp.base.pixels import Pixels
+from allsharp.base.progress import Progress, Stage
+from allsharp.base.workers import Workers
 from allsharp.errors import InputError
 from allsharp.io import list_pictures, open_frames, read_picture
 from allsharp.io.discovery import refuse_simulation
@@ -17,9 +20,6 @@ from allsharp.io.orientation import upright
 from allsharp.metrics.case import Case, Picture, Undefined
 from allsharp.metrics.scale import Scale, colours_of, grey, greys_together
 from allsharp.metrics.table import Metric, choose
-from allsharp.pixels import Pixels
-from allsharp.progress import Progress, Stage
-from allsharp.workers import Workers
 
 
 class Named(NamedTuple):

@@ -7,9 +7,9 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from allsharp.base.pixels import Doubles, Pixels
 from allsharp.metrics.case import Case
 from allsharp.metrics.filters import PREWITT, Windows, edge_strength, gauss, windows
-from allsharp.pixels import Doubles, Pixels
 from allsharp.tiles import Region
 
 # Eighths are exact in binary, so a flat window of whole greys has a variance of exactly 0.

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from allsharp.pixels import LUMA, Floats
+from allsharp.base.pixels import LUMA, Floats
 
 KIND = "patn"
 PLANES = {"grey": 1, "energy": 4}

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from allsharp.jit import kernel
-from allsharp.pixels import Floats
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import Floats
 
 KIND = "restorer"
 FINE, HALF, CONTEXT = 3, 3, 3

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from allsharp.base.pixels import Floats
 from allsharp.errors import InputError, UnavailableError
 from allsharp.networks.manifest import KEY, Manifest
 from allsharp.options import DEVICES, check_choice
-from allsharp.pixels import Floats
 
 SHIPPED = Path(__file__).parent / "weights"
 MAX_BYTES = 2**30

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from allsharp.base.pixels import Floats
+from allsharp.base.workers import Workers
 from allsharp.networks.manifest import Manifest
-from allsharp.pixels import Floats
 from allsharp.tiles import Region
-from allsharp.workers import Workers
 
 
 def run_tiled(

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from allsharp.base.pages import render
 from allsharp.errors import OutputError
 from allsharp.evaluate import Evaluation, SceneResult
 from allsharp.io import check_output, write_bytes
-from allsharp.pages import render
 from allsharp.reports import charts
 from allsharp.reports.figures import DIFFERENCE_GAIN, SceneFigures, draw_scene
 from allsharp.reports.tables import scores_csv, summary_csv

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from allsharp.base.pixels import Floats, Pixels, quantise, rescale
 from allsharp.evaluate import Attempt, Row, SceneResult
 from allsharp.metrics import Picture
-from allsharp.pixels import Floats, Pixels, quantise, rescale
-from allsharp.relief.figures import shrunk
+from allsharp.output.relief.figures import shrunk
 from allsharp.tiles import Region
 
 DIFFERENCE_GAIN = 4

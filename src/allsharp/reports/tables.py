@@ -1,7 +1,7 @@
 """An evaluation as CSV."""
 
+from allsharp.base.spreadsheet import csv_text
 from allsharp.evaluate import Evaluation
-from allsharp.reports.spreadsheet import csv_text
 
 
 def summary_csv(evaluation: Evaluation) -> str:

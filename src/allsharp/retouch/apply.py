@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
+from allsharp.base.progress import Progress
 from allsharp.errors import InputError
-from allsharp.progress import Progress
-from allsharp.result import Result
+from allsharp.output.result import Result
 from allsharp.retouch.canvas import Canvas
 from allsharp.retouch.palette import Palette
 from allsharp.retouch.project import Project

@@ -8,9 +8,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from allsharp.pixels import Floats, Pixels
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.retouch.strokes import Stroke
-from allsharp.screen.signal import Signal
+from allsharp.survey.screen.signal import Signal
 from allsharp.tiles import Region
 
 Reader = Callable[[Region], Pixels]

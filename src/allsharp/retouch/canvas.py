@@ -5,10 +5,10 @@ from itertools import takewhile
 
 import numpy as np
 
+from allsharp.base.pixels import Pixels, quantise
+from allsharp.base.progress import Progress, Stage
 from allsharp.io.orientation import stored_region, upright
-from allsharp.pixels import Pixels, quantise
-from allsharp.progress import Progress, Stage
-from allsharp.result import Result
+from allsharp.output.result import Result
 from allsharp.retouch import brush
 from allsharp.retouch.strokes import ORIGINAL, Source, Stroke
 from allsharp.tiles import Region

@@ -6,22 +6,22 @@ from functools import cache, partial
 
 import numpy as np
 
-from allsharp.align import geometry
-from allsharp.align.alignment import Alignment
-from allsharp.aligned import AlignedFrame, AlignedStack
-from allsharp.frames import Frame, Frames
+from allsharp.base.pixels import Pixels, quantise
+from allsharp.base.progress import Progress
+from allsharp.base.workers import Workers
+from allsharp.fusion.aligned import AlignedFrame, AlignedStack
+from allsharp.fusion.methods import table
+from allsharp.io.frames import Frame, Frames
 from allsharp.io.orientation import stored_region, upright, upright_shape
 from allsharp.io.spill import Spill
-from allsharp.methods import table
-from allsharp.pixels import Pixels, quantise
-from allsharp.progress import Progress
+from allsharp.output.sources import Sources
 from allsharp.retouch.brush import Reader
 from allsharp.retouch.cache import Cache
 from allsharp.retouch.strokes import Source
-from allsharp.sources import Sources
 from allsharp.survey import Survey
+from allsharp.survey.align import geometry
+from allsharp.survey.align.alignment import Alignment
 from allsharp.tiles import Region
-from allsharp.workers import Workers
 
 FRAME_BYTES = 480e6
 """For decoded frames: a frame and both its neighbours at 50 megapixels."""

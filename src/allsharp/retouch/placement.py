@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from allsharp.align import geometry
+from allsharp.base.pixels import Doubles
 from allsharp.io.orientation import upright
-from allsharp.pixels import Doubles
+from allsharp.output.sources import Sources
 from allsharp.retouch.strokes import Stroke
-from allsharp.sources import Sources
+from allsharp.survey.align import geometry
 
 Anchors = dict[int, list[float]]
 """For some frames, by original index: the 3 x 3 transform from the result's pixels to theirs."""

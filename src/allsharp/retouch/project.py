@@ -11,14 +11,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from allsharp import io, pipeline
+from allsharp import io
+from allsharp.base.progress import Progress
 from allsharp.errors import InputError, OptionError
-from allsharp.frames import Frames
-from allsharp.input_options import InputOptions, reading_options
-from allsharp.progress import Progress
-from allsharp.result import Result
+from allsharp.io.frames import Frames
+from allsharp.options.reading import InputOptions, reading_options
+from allsharp.output.result import Result
 from allsharp.retouch import placement
 from allsharp.retouch.strokes import Stroke
+from allsharp.run import pipeline
 
 FORMAT, VERSION = "allsharp-retouch", 1
 SUFFIX = ".allsharp.json"

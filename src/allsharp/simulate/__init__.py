@@ -11,12 +11,12 @@ a, b, mask, truth = patn_pair(picture, object_mask, sigma=2.0)
 
 from allsharp.simulate.aperture import APERTURES
 from allsharp.simulate.camera import Camera
-from allsharp.simulate.files import write_scenes
 from allsharp.simulate.kinds import KINDS
 from allsharp.simulate.lens import Layer
 from allsharp.simulate.pairs import Pair, lens_pair, patn_pair, random_mask
 from allsharp.simulate.simulation import Simulation, simulate
 from allsharp.simulate.textures import Photos
+from allsharp.simulate.writing import write_scenes
 
 __all__ = [
     "APERTURES",

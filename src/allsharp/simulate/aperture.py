@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allsharp.pixels import Doubles, Floats
+from allsharp.base.pixels import Doubles, Floats
 
 # Each opening is a sum of evenly lit shapes (size, brightness). Along a row such a kernel changes
 # only at their rims, so a blur costs in proportion to its radius and not to its area.

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from allsharp.pixels import Floats, rescale, to_linear
+from allsharp.base.pixels import Floats, rescale, to_linear
 from allsharp.simulate.fields import (
     Size,
     cells,

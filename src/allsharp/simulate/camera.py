@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import simplejpeg
 
+from allsharp.base.pixels import Doubles, Floats, Pixels, quantise, to_srgb
 from allsharp.errors import OptionError
-from allsharp.pixels import Doubles, Floats, Pixels, quantise, to_srgb
 from allsharp.simulate.aperture import APERTURES
 
 MAX_BLUR = 256

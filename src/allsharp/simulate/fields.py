@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from allsharp.jit import kernel
-from allsharp.pixels import Doubles, Floats
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import Doubles, Floats
 
 Size = tuple[int, int]
 """Height and width in pixels."""

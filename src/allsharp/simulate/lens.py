@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allsharp.jit import kernel, subroutine
-from allsharp.pixels import Floats
+from allsharp.base.jit import kernel, subroutine
+from allsharp.base.pixels import Floats
 from allsharp.simulate.aperture import LEVEL_DENSITY, QUARTERS, Aperture, taps_up_to
 
 Integers = NDArray[Any]

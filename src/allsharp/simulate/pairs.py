@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from allsharp.base.pixels import Floats, Pixels, quantise
 from allsharp.errors import InputError, OptionError
-from allsharp.pixels import Floats, Pixels, quantise
 from allsharp.simulate.fields import Size, log_uniform, outline, terrain
 from allsharp.simulate.kinds import random_finish
 from allsharp.simulate.lens import Layer

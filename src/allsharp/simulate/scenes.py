@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from allsharp.pixels import Floats
+from allsharp.base.pixels import Floats
 from allsharp.simulate.fields import (
     Size,
     draw_hairs,

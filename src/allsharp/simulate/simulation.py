@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from allsharp.base.pixels import Doubles, Floats, Pixels
 from allsharp.errors import OptionError
-from allsharp.pixels import Doubles, Floats, Pixels
 from allsharp.simulate.aperture import Aperture
 from allsharp.simulate.camera import Camera, add_noise, develop, draw_motion, soften, through_jpeg
 from allsharp.simulate.fields import Size

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from allsharp import io
+from allsharp.base.pixels import Floats, Pixels, quantise, range_of, rescale, to_linear
 from allsharp.errors import InputError
-from allsharp.pixels import Floats, Pixels, quantise, range_of, rescale, to_linear
 from allsharp.simulate.fields import Size, cells, fractal_noise, grid, log_uniform, smooth_noise
 
 _LINEAR = to_linear(np.linspace(0, 1, 256, dtype=np.float32))

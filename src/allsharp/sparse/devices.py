@@ -3,9 +3,9 @@
 import platform
 from contextlib import AbstractContextManager, nullcontext
 
+from allsharp.base.workers import Workers
 from allsharp.errors import UnavailableError, import_extra
 from allsharp.options import DEVICES, check_choice
-from allsharp.workers import Workers
 
 
 def check_device(device: str) -> None:

@@ -11,9 +11,9 @@ from tokenize import TokenError
 
 import numpy as np
 
+from allsharp.base.pixels import Floats, Pixels, rescale
 from allsharp.errors import InputError
 from allsharp.io import check_output, write_bytes
-from allsharp.pixels import Floats, Pixels, rescale
 from allsharp.sparse.omp import check_atoms
 
 _VERSION = 1

@@ -8,7 +8,7 @@ from numba import cuda
 # By name, because the simulator swaps `cuda` in this module while any thread runs a kernel.
 from numba.cuda import device_array, per_thread_default_stream, to_device
 
-from allsharp.pixels import Floats, Pixels
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.sparse.pursuit import pursue
 
 _BLOCK = 64

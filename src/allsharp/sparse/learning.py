@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.errors import InputError, OptionError
-from allsharp.jit import kernel
-from allsharp.pixels import Floats, Pixels
 from allsharp.sparse.omp import Coder, as_rows
 
 _DUPLICATE = 0.99

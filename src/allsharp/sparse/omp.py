@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from allsharp.base.jit import kernel
+from allsharp.base.lanes import aligned_zeros
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.errors import InputError, OptionError
-from allsharp.jit import kernel
-from allsharp.lanes import aligned_zeros
-from allsharp.pixels import Floats, Pixels
 from allsharp.sparse.devices import check_device
 from allsharp.sparse.pursuit import BLOCK, PANEL, pursue_on_cpu
 

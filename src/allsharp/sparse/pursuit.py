@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from allsharp.jit import kernel, subroutine
-from allsharp.lanes import LANES, load, ramp, store
-from allsharp.pixels import Floats, Pixels
+from allsharp.base.jit import kernel, subroutine
+from allsharp.base.lanes import LANES, load, ramp, store
+from allsharp.base.pixels import Floats, Pixels
 
 PANEL = 2 * LANES
 BLOCK = 32

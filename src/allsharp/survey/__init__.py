@@ -4,19 +4,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from allsharp.align import geometry
-from allsharp.align.alignment import Alignment
+from allsharp.base.progress import Progress
+from allsharp.base.workers import Workers
 from allsharp.errors import InputError, OptionError
-from allsharp.frames import Frames
+from allsharp.io.frames import Frames
 from allsharp.options import Options
-from allsharp.progress import Progress
-from allsharp.screen.calibration import Calibration
-from allsharp.screen.signal import Signal
+from allsharp.survey.align import geometry
+from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.evidence import Evidence
 from allsharp.survey.sampling import sample
+from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.signal import Signal
 from allsharp.survey.screening import Registration
 from allsharp.tiles import Region
-from allsharp.workers import Workers
 
 _ROUNDING = 2  # pixels by which sizes may differ without alignment
 

@@ -7,10 +7,10 @@ from typing import Self
 import cv2
 import numpy as np
 
-from allsharp.align.alignment import Alignment
-from allsharp.pixels import Floats, Pixels
-from allsharp.screen.sketch import on_reference
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.linking import Linker, Step
+from allsharp.survey.screen.sketch import on_reference
 
 _MOVED = 0.7, 1.2  # pixels at reduced size, for each sign of `local.leftover`
 _NEAR_FOCUS = 0.6

@@ -7,16 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from allsharp.align import chain, geometry, local, pair
-from allsharp.align.alignment import Alignment
-from allsharp.frames import Frames
+from allsharp.base.pixels import Doubles, Floats, Pixels
+from allsharp.base.progress import Progress, Stage
+from allsharp.base.workers import Workers
+from allsharp.io.frames import Frames
 from allsharp.options import Options
-from allsharp.pixels import Doubles, Floats, Pixels
-from allsharp.progress import Progress, Stage
-from allsharp.screen import exposure, sketch
-from allsharp.screen.calibration import Calibration
-from allsharp.screen.signal import Signal
-from allsharp.workers import Workers
+from allsharp.survey.align import chain, geometry, local, pair
+from allsharp.survey.align.alignment import Alignment
+from allsharp.survey.screen import exposure, sketch
+from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.signal import Signal
 
 _SURVEY_SIDE = 1100
 _THUMBNAIL_SIDE = 128

@@ -7,14 +7,14 @@ from typing import cast
 
 import numpy as np
 
-from allsharp.align.sensor import Points
-from allsharp.frames import Frames
-from allsharp.pixels import Pixels
-from allsharp.screen import hot_pixels
-from allsharp.screen.calibration import Calibration
-from allsharp.screen.signal import Sample, Signal, summarise, take_sample
+from allsharp.base.pixels import Pixels
+from allsharp.base.workers import Workers
+from allsharp.io.frames import Frames
+from allsharp.survey.align.sensor import Points
+from allsharp.survey.screen import hot_pixels
+from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.signal import Sample, Signal, summarise, take_sample
 from allsharp.tiles import Region
-from allsharp.workers import Workers
 
 _PIECE = 1024
 _LARGE = 1 << 24  # values

@@ -7,23 +7,23 @@ from pathlib import PurePath
 
 import numpy as np
 
-from allsharp.align import geometry, local, pair
-from allsharp.align.alignment import Action, Alignment
-from allsharp.align.sensor import Blemishes, Points
+from allsharp.base.pixels import Doubles, Floats, Pixels
+from allsharp.base.progress import Progress, Stage
+from allsharp.base.workers import Workers
 from allsharp.errors import OptionError
-from allsharp.frames import Frames
+from allsharp.io.frames import Frames
 from allsharp.options import Options
-from allsharp.pixels import Doubles, Floats, Pixels
-from allsharp.progress import Progress, Stage
-from allsharp.screen import dust, hot_pixels, strays
-from allsharp.screen.calibration import Calibration
-from allsharp.screen.order import focus_order
-from allsharp.screen.pattern import fixed_pattern
-from allsharp.screen.signal import Signal
+from allsharp.survey.align import geometry, local, pair
+from allsharp.survey.align.alignment import Action, Alignment
+from allsharp.survey.align.sensor import Blemishes, Points
 from allsharp.survey.evidence import Evidence
 from allsharp.survey.linking import Linker, Step
 from allsharp.survey.sampling import one_sensor, sample
-from allsharp.workers import Workers
+from allsharp.survey.screen import dust, hot_pixels, strays
+from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.order import focus_order
+from allsharp.survey.screen.pattern import fixed_pattern
+from allsharp.survey.screen.signal import Signal
 
 _FLICKER = 1.03
 _SWAYED = 0.2  # pixels at reduced size

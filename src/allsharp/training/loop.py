@@ -14,15 +14,15 @@ from statistics import fmean
 import torch
 from torch import Tensor, nn
 
+from allsharp.base.progress import Progress, Stage
+from allsharp.base.workers import Workers
 from allsharp.errors import AllsharpError, OptionError, OutputError, UnavailableError
 from allsharp.io import check_output, write_bytes
 from allsharp.options import DEVICES, check_choice
-from allsharp.progress import Progress, Stage
 from allsharp.training import optimisers
 from allsharp.training.checkpoints import History, Stateful, load_checkpoint, save_checkpoint
 from allsharp.training.export import export
 from allsharp.training.task import Batch, Task
-from allsharp.workers import Workers
 
 CHECKPOINT, WEIGHTS, HISTORY, CURVES = "checkpoint.pt", "weights.onnx", "history.csv", "curves.png"
 _MAX_GRADIENT_NORM = 1.0

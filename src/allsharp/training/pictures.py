@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from allsharp.base.pixels import Pixels
+from allsharp.base.progress import Progress, Stage
+from allsharp.base.workers import Workers
 from allsharp.errors import InputError
 from allsharp.io import is_picture, read_picture
-from allsharp.pixels import Pixels
-from allsharp.progress import Progress, Stage
 from allsharp.simulate import random_mask
 from allsharp.simulate.textures import as_rgb8
 from allsharp.training.coco import MaskSource, read_annotations
-from allsharp.workers import Workers
 
 MIN_SIDE = 32
 _HOLD_OUT_EVERY, _MOST_HELD_OUT = 8, 200

@@ -4,8 +4,8 @@ from typing import Protocol
 
 from torch import Tensor, nn
 
+from allsharp.base.pixels import Floats
 from allsharp.networks.manifest import Manifest
-from allsharp.pixels import Floats
 
 Batch = dict[str, Floats]
 """Arrays of (batch, planes, height, width). The model is given the one called "input"."""

@@ -11,9 +11,9 @@ from typing import Any
 from allsharp import io
 from allsharp.batch import is_batch_folder, read_batch
 from allsharp.errors import InputError
-from allsharp.frames import Frames
-from allsharp.input_options import reading_options
 from allsharp.io.discovery import expanded
+from allsharp.io.frames import Frames
+from allsharp.options.reading import reading_options
 from allsharp.retouch.project import SUFFIX, Project, Setup, fingerprint
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]|^\.+')

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from allsharp import io
-from allsharp.frames import Frames, Metadata
-from allsharp.pixels import Pixels, quantise, rescale
+from allsharp.base.pixels import Pixels, quantise, rescale
+from allsharp.io.frames import Frames, Metadata
 
 _SURROUND = 32  # the page's grey, which shows through alpha
 _UNNAMED = ((0, 255, 0), (255, 0, 255), (0, 160, 255), (255, 160, 0))

@@ -8,17 +8,17 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
+from allsharp.base.progress import Progress, Stage
 from allsharp.errors import AllsharpError, Cancelled, OptionError, OutputError
-from allsharp.frames import Frames
-from allsharp.outputs import Outputs
-from allsharp.progress import Progress, Stage
+from allsharp.io.frames import Frames
+from allsharp.output.outputs import Outputs
 from allsharp.retouch.apply import skipped
 from allsharp.retouch.cache import Cache
 from allsharp.retouch.project import SUFFIX, Project, Setup
 from allsharp.retouch.strokes import Source
 from allsharp.viewer import previews
+from allsharp.viewer.background import Busy
 from allsharp.viewer.catalogue import Entry
-from allsharp.viewer.jobs import Busy
 from allsharp.viewer.tiler import Tiler
 
 _THUMBNAILS = 2000

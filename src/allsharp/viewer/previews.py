@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from allsharp import pipeline
-from allsharp.frames import Frames
+from allsharp.base.pixels import range_of
+from allsharp.base.progress import Progress
+from allsharp.io.frames import Frames
 from allsharp.io.orientation import upright
-from allsharp.pixels import range_of
-from allsharp.progress import Progress
 from allsharp.retouch.palette import reduced
 from allsharp.retouch.project import Setup
+from allsharp.run import pipeline
 from allsharp.viewer.display import Display, fitted
 
 _THUMBNAIL_SIDE, _PREVIEW_SIDE = 200, 480

@@ -16,7 +16,7 @@ from starlette.routing import Mount, Route
 from allsharp.errors import AllsharpError
 from allsharp.retouch.project import Project
 from allsharp.retouch.strokes import Stroke
-from allsharp.viewer.jobs import Busy
+from allsharp.viewer.background import Busy
 from allsharp.viewer.session import Session
 from allsharp.viewer.tiler import Tiler
 

@@ -9,11 +9,11 @@ from collections.abc import Callable
 
 import uvicorn
 
+from allsharp.base.workers import Workers
 from allsharp.errors import UnavailableError
 from allsharp.viewer.guard import Guard
 from allsharp.viewer.routes import application
 from allsharp.viewer.session import Session
-from allsharp.workers import Workers
 
 _LOOPBACK = "127.0.0.1"
 

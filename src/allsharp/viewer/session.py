@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from allsharp.base.progress import Progress
 from allsharp.errors import OptionError, OutputError
 from allsharp.options import METHODS, check_choice, parse_memory
-from allsharp.progress import Progress
 from allsharp.retouch.project import Project
 from allsharp.retouch.strokes import Source, Stroke
+from allsharp.viewer.background import Busy, Changes, Jobs
 from allsharp.viewer.catalogue import entries
 from allsharp.viewer.document import Document
-from allsharp.viewer.jobs import Busy, Changes, Jobs
 
 
 class Session:

@@ -11,18 +11,18 @@ from typing import Any
 import cv2
 import numpy as np
 
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.errors import OptionError
 from allsharp.io.orientation import stored_region, upright, upright_shape
-from allsharp.layers import gathered
-from allsharp.pixels import Floats, Pixels
-from allsharp.result import Result
+from allsharp.output.layers import gathered
+from allsharp.output.result import Result
 from allsharp.retouch.brush import Reader
 from allsharp.retouch.canvas import Canvas
 from allsharp.retouch.palette import Palette
 from allsharp.retouch.strokes import ORIGINAL, Source
 from allsharp.tiles import Region
+from allsharp.viewer.background import Busy
 from allsharp.viewer.display import Display, heat_map, resized
-from allsharp.viewer.jobs import Busy
 
 TILE, OVERLAP = 512, 1
 

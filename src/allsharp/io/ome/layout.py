@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from allsharp.calibration import Calibration, Channel
-from allsharp.frames import Frames
-from allsharp.pixels import Pixels
+from allsharp.base.pixels import Pixels
+from allsharp.io.calibration import Calibration, Channel
+from allsharp.io.frames import Frames
 from allsharp.tiles import Region
 
 TILE = 512

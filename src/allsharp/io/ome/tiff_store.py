@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from allsharp.base.pixels import Pixels
 from allsharp.io import exif
 from allsharp.io.ome.layout import LARGE, TILE, Image, printable
 from allsharp.io.spill import read_stored, write_stored
 from allsharp.io.tiff_pages import segments_met
-from allsharp.pixels import Pixels
 from allsharp.tiles import Region
 
 _CLASSIC_BYTES = 2**31  # leaves room under 4 GB for the pyramid and for partly filled tiles

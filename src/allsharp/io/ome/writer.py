@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from allsharp import files
+from allsharp.base import files
+from allsharp.base.pixels import Pixels, quantise
 from allsharp.errors import OutputError, import_extra
 from allsharp.io import discovery
 from allsharp.io.ome.layout import TILE, Image, Plane, Store, arrange
-from allsharp.pixels import Pixels, quantise
 from allsharp.tiles import Region
 
 _ENDINGS = {".ome.tif": "tiff", ".ome.tiff": "tiff", ".ome.btf": "tiff", ".zarr": "zarr"}

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import import_extra
 from allsharp.io import exif
 from allsharp.io.ome.layout import TILE, Image
-from allsharp.pixels import Pixels
 from allsharp.tiles import Region
 
 VERSION = "0.4"

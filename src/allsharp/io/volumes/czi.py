@@ -12,12 +12,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError, UnavailableError, import_extra
-from allsharp.input_options import InputOptions
+from allsharp.io.calibration import Channel
 from allsharp.io.guards import check_length
 from allsharp.io.volumes.volume import Place, Volume, evenly, hex_colour, micrometres, seconds
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 _TYPES = {"Gray8": ("u1", 1), "Gray16": ("u2", 1), "Gray32Float": ("f4", 1),

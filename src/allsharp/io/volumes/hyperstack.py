@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.input_options import InputOptions
 from allsharp.io import exif, tiff
+from allsharp.io.calibration import Channel
 from allsharp.io.guards import check_length
 from allsharp.io.spill import read_stored
 from allsharp.io.tiff_pages import has_cheap_regions, page_at, read_region
 from allsharp.io.volumes import ome_tiff
 from allsharp.io.volumes.volume import Place, Volume, axis_names, evenly, micrometres, seconds
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
+from allsharp.io.calibration import Channel
 from allsharp.io.volumes.volume import Place, Volume, axis_names, micrometres
-from allsharp.pixels import Pixels
 from allsharp.tiles import Region
 
 

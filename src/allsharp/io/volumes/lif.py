@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from PIL import ImageColor
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
 from allsharp.errors import import_extra
-from allsharp.input_options import InputOptions
+from allsharp.io.calibration import Channel
 from allsharp.io.guards import check_length
 from allsharp.io.volumes.volume import Place, Volume, micrometres, seconds
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 _LOOK_UP_TABLES = {"green": "lime", "gray": "white"}  # where Leica's names differ from the web's

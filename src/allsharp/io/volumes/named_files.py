@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.frames import Frame
 from allsharp.io import pictures
+from allsharp.io.calibration import Channel
 from allsharp.io.discovery import axes_in_names, wells_in_names
+from allsharp.io.frames import Frame
 from allsharp.io.volumes.volume import Place, Volume
-from allsharp.pixels import Pixels
 from allsharp.tiles import Region
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
 from allsharp.errors import import_extra
-from allsharp.input_options import InputOptions
+from allsharp.io.calibration import Channel
 from allsharp.io.volumes.volume import Place, Volume, evenly, seconds
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 _TRANSMITTED = {"brightfield", "phaseContrast", "diContrast", "transmitDetector"}

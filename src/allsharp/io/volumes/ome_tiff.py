@@ -14,14 +14,14 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import tifffile
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.input_options import InputOptions
 from allsharp.io import tiff
+from allsharp.io.calibration import Channel
 from allsharp.io.guards import blaming
 from allsharp.io.tiff_pages import MAX_PAGES, has_cheap_regions, page_at, page_offsets, read_region
 from allsharp.io.volumes.volume import Place, Positions, Volume, evenly, micrometres, seconds
-from allsharp.pixels import Pixels
+from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 Page = tuple[Path, int]

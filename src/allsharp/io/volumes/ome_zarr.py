@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from allsharp.calibration import Channel
 from allsharp.errors import InputError, import_extra
-from allsharp.input_options import InputOptions
 from allsharp.io.arrays import labels_of
+from allsharp.io.calibration import Channel
 from allsharp.io.volumes import labelled_arrays
 from allsharp.io.volumes.volume import Volume, axis_names, evenly, hex_colour, micrometres, seconds
+from allsharp.options.reading import InputOptions
 
 
 def volumes(path: Path, options: InputOptions) -> list[Volume]:

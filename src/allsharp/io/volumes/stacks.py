@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from allsharp.calibration import Calibration, Channel
+from allsharp.base.pixels import Pixels, interleave
 from allsharp.errors import InputError
-from allsharp.frames import Frame, Frames, check_count, check_size
-from allsharp.input_options import InputOptions
+from allsharp.io.calibration import Calibration, Channel
+from allsharp.io.frames import Frame, Frames, check_count, check_size
 from allsharp.io.guards import guarded
 from allsharp.io.selection import select
 from allsharp.io.volumes.volume import Place, Volume, axis_names
-from allsharp.pixels import Pixels, interleave
+from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 MAX_STACKS = 1_000_000

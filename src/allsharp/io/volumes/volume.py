@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from allsharp.calibration import Channel
+from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.frames import Metadata
-from allsharp.pixels import Pixels
+from allsharp.io.calibration import Channel
+from allsharp.io.frames import Metadata
 from allsharp.tiles import Region
 
 Place = Mapping[str, int]

@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from allsharp.aligned import as_they_are
+from allsharp.base.pixels import Pixels, rescale
+from allsharp.base.progress import Progress, Stage
+from allsharp.base.workers import Workers
 from allsharp.errors import OptionError
 from allsharp.evaluate import Dataset
+from allsharp.fusion.aligned import as_they_are
+from allsharp.fusion.methods.patn.decision import Judge
+from allsharp.fusion.methods.patn.method import plan_with
 from allsharp.io import read_picture
-from allsharp.methods.patn import plan_with
-from allsharp.methods.patn_decision import Judge
 from allsharp.metrics import Scorer
-from allsharp.pixels import Pixels, rescale
-from allsharp.progress import Progress, Stage
 from allsharp.training.loop import RunOptions, check_folder, fit, torch_threads
 from allsharp.training.patn.judges import energy_judge, model_judge
 from allsharp.training.patn.task import PatnTask, Recipe
 from allsharp.training.pictures import Pictures
-from allsharp.workers import Workers
 
 FULL, NO_CHECK, NO_NETWORK = "full model", "no consistency check", "no network"
 TRAINED = {

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from allsharp.pixels import Floats, rescale, to_linear
+from allsharp.base.pixels import Floats, rescale, to_linear
 from allsharp.simulate.camera import Camera, add_noise, develop, through_jpeg
 from allsharp.simulate.fields import log_uniform
 from allsharp.training.patn.scenes import Scene

@@ -5,9 +5,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from allsharp.methods.patn_decision import Judge
+from allsharp.base.pixels import Floats
+from allsharp.fusion.methods.patn.decision import Judge
 from allsharp.networks.manifest import Manifest
-from allsharp.pixels import Floats
 
 # Chosen on simulated pairs from held-out photographs.
 ENERGY_SIGMA, ENERGY_GAIN = 4.0, 4.0

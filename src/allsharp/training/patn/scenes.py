@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from allsharp.methods.patn_cuts import cheapest_cut, slope_of
+from allsharp.base.pixels import Floats, Pixels, rescale
+from allsharp.fusion.methods.patn.cuts import cheapest_cut, slope_of
 from allsharp.networks.patn_inputs import grey_of
-from allsharp.pixels import Floats, Pixels, rescale
 from allsharp.simulate import Pair, Photos, lens_pair, patn_pair, simulate
 from allsharp.simulate.fields import grid, log_uniform, smooth_noise
 from allsharp.training.pictures import Photograph

@@ -7,20 +7,20 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from allsharp.aligned import as_they_are
-from allsharp.methods.summaries import Summaries, restored_level
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.base.workers import Workers
+from allsharp.fusion.aligned import as_they_are
+from allsharp.fusion.methods.summaries import Summaries, restored_level
 from allsharp.networks.restorer_inputs import (
     CHANNELS,
     CONTEXT,
     FINE,
     HALF,
 )
-from allsharp.pixels import Floats, Pixels
 from allsharp.simulate import Camera, Layer, Photos, Simulation, scenes
 from allsharp.simulate.fields import Size, grid, log_uniform, outline, smooth_noise
 from allsharp.simulate.kinds import random_finish
 from allsharp.tiles import Region
-from allsharp.workers import Workers
 
 SIDE = 160
 """Of an example, in pixels of the level that is restored."""

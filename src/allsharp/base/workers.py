@@ -1,0 +1,65 @@
+"""One pool of threads for all parallel work."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from itertools import islice
+from typing import Self, TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from allsharp.base.process import available_cores
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def read_ahead(threads: int | None) -> int:
+    """How many frames are decoded ahead. More threads need more, to keep up with the fusing."""
+    return min(max((threads or available_cores()) // 2, 1), 3)
+
+
+class Workers:
+    """A thread budget. While it is entered, OpenCV and BLAS start no threads of their own.
+
+    A task must not wait for other tasks of the same pool.
+    """
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or available_cores()
+        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="allsharp")
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._cleanup.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(0)
+        self._cleanup.enter_context(threadpool_limits(1, user_api="blas"))
+        self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def submit(self, task: Callable[[], Value]) -> Future[Value]:
+        return self._pool.submit(task)
+
+    def map(self, task: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """Run `task` on every item and wait for all of them."""
+        items = list(items)
+        if len(items) == 1 or self.threads == 1:  # handing over would cost more than it gains
+            return [task(item) for item in items]
+        futures = [self._pool.submit(task, item) for item in items]
+        wait(futures, return_when="FIRST_EXCEPTION")
+        return [future.result() for future in futures]
+
+    def stream(
+        self, task: Callable[[Item], Value], items: Iterable[Item], *, ahead: int
+    ) -> Iterator[Value]:
+        """Results in order, with `ahead` more under way while the caller uses one."""
+        remaining = iter(items)
+        pending = deque(self._pool.submit(task, item) for item in islice(remaining, ahead))
+        while pending:
+            pending.extend(self._pool.submit(task, item) for item in islice(remaining, 1))
+            yield pending.popleft().result()

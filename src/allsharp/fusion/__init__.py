@@ -1,0 +1,1 @@
+"""Fusing: the aligned stack, the memory to work in, and the methods."""

@@ -1,0 +1,194 @@
+"""The running sums of a Laplacian pyramid over the frames, and the picture that they make.
+
+Each band is a weighted mean over the frames. A frame's weight is the eighth power of its local
+energy, summed over the colours and the finer bands, plus a floor set by the noise. So detail is
+taken from the frame that has it, and where none has any the frames are averaged.
+"""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from allsharp.base.lanes import LANES, aligned_zeros, whole_lanes
+from allsharp.base.pixels import Doubles, Floats, Pixels, interleave, quantise
+from allsharp.base.process import release_freed
+from allsharp.fusion.aligned import AlignedFrame, AlignedStack
+from allsharp.fusion.methods import bands
+from allsharp.fusion.methods.focus import FocusPeak
+from allsharp.survey.align.warp import Sampler
+from allsharp.tiles import Region
+
+LEVELS = 5
+"""For detail of one pixel; softer pictures get more."""
+
+_NOISE_FLOOR = 3.0
+# Coarse bands count for less than the finest real detail, or blurred edges would win as halos.
+_COARSER_SHARE = 1 / 3
+_STRIP = 16
+
+Rebuild = Callable[[int, Floats, Region], Floats]
+"""Given a level and the planes of the one above, the (C, H, W) planes of a region."""
+
+
+def bytes_per_pixel(channels: int, map_step: int) -> float:
+    """Sums at every level, one frame's coarser levels, and the focus peaks."""
+    return (channels + 1) * 4 * (4 / 3 + 1 / 3) + 24 / map_step**2
+
+
+class PictureMean:
+    """The weighted mean over the frames of the picture that a level passes on."""
+
+    def __init__(self, level: bands.Level, floor: float) -> None:
+        planes, height, stride = level.coarse.shape
+        self._level, self._floor = level, floor
+        self._sums = aligned_zeros(height, planes, stride - LANES)
+
+    def add(self, edges: Doubles) -> None:
+        bands.add_picture(self._sums, self._level.coarse, self._floor, edges)
+
+    def planes(self, region: Region) -> Floats:
+        sums = self._sums[region.top : region.bottom, :, region.left : region.right].swapaxes(0, 1)
+        return _mean(sums)
+
+
+class Blend:
+    """Level 0 is the finest. The focus peaks are tracked on level `peak_level`."""
+
+    def __init__(self, stack: AlignedStack, peak_level: int) -> None:
+        self.stack, self.peak_level = stack, peak_level
+        self.finest = stack.detail.bit_length() - 1
+        # A power of two, which is exact, brings any range of values near that of 16 bits or less.
+        octaves = round(np.log2(stack.white - stack.black))
+        self.unit = 1.0 if 4 <= octaves <= 16 else 2.0 ** (8 - octaves)
+        self.levels = [self._level(depth) for depth in range(LEVELS + self.finest)]
+        base = PictureMean(self.levels[-1], self.levels[-1].floor)
+        self.means = [(len(self.levels), base)]
+        """Each with the level whose size it has."""
+        self.peak = FocusPeak(*self.canvas(peak_level).shape)
+        self._local = threading.local()
+        self._only_picture: Pixels | None = None
+
+    def canvas(self, depth: int) -> Region:
+        return Region(0, 0, *self.stack.shape).reduced(2**depth)
+
+    def add_frames(self) -> None:
+        for frame in self.stack.frames():
+            self._add(frame)
+            self._note_if_identical(frame)
+            del frame
+        release_freed()
+
+    def band(self, depth: int, region: Region) -> Floats:
+        sums = untiled(self.levels[depth].sums, region)
+        return _mean(sums)
+
+    def rebuild(self, depth: int, coarse: Floats, region: Region) -> Floats:
+        planes = self.band(depth, region)
+        planes += enlarged(coarse, region)
+        return planes
+
+    def collapse(
+        self, rebuild: Rebuild | None = None, at: int = -1, tiles: Iterable[Region] = ()
+    ) -> Pixels:
+        """The picture. If `rebuild` is given, it makes level `at`, in these `tiles`."""
+        stack, top = self.stack, len(self.levels)
+        if self._only_picture is not None:
+            return self._only_picture.copy()
+        planes = self.means[0][1].planes(self.canvas(top))
+        image = np.empty((*stack.shape, stack.channels), stack.dtype)
+
+        def make(depth: int, coarse: Floats, region: Region) -> None:
+            values = (rebuild if rebuild and depth == at else self.rebuild)(depth, coarse, region)
+            if depth:  # the last frame's picture at this level is spent, so its memory is free
+                self.picture(depth)[:, *region.slices] = values
+                return
+            if self.unit != 1:
+                values /= self.unit
+            interleave(quantise(values, image.dtype), image[region.slices])
+
+        for depth in reversed(range(top)):
+            parts = tiles if depth == at else self.canvas(depth).strips(_STRIP << min(depth, 3))
+            stack.workers.map(partial(make, depth, planes), parts)
+            planes = self.picture(max(depth, 1))
+        return image
+
+    def picture(self, depth: int) -> Floats:
+        """The planes of level 1 or above: the last frame's, then the result's once collapsed."""
+        return self.levels[depth - 1].coarse[:-1, :, : self.canvas(depth).width]
+
+    def _level(self, depth: int) -> bands.Level:
+        (height, width), half = self.canvas(depth).shape, self.canvas(depth + 1)
+        planes, colours = self.stack.channels + 1, self.stack.colours
+        share = _COARSER_SHARE ** max(depth - self.finest, 0)
+        return bands.Level(
+            height,
+            width,
+            colours,
+            sums=aligned_zeros(-(-width // bands.TILE_WIDTH), height, planes, bands.TILE_WIDTH),
+            coarse=aligned_zeros(planes, half.height, whole_lanes(half.width) + LANES),
+            envelope=np.empty((0, 0, 0, 0), np.int16),
+            envelope_scale=0.0,
+            gain=share / (colours * (self.stack.noise * self.unit) ** 2),
+            floor=_NOISE_FLOOR * share,
+        )
+
+    def _add(self, frame: AlignedFrame) -> None:
+        source, finer = frame.sampler, np.empty((0, 0, 0), np.float32)
+        if self.unit != 1:
+            source = source._replace(gains=tuple(g * self.unit for g in source.gains), white=np.inf)
+        edges = [frame.edges * (2**depth, 2**depth, 1) for depth in range(len(self.levels) + 1)]
+        for depth, level in enumerate(self.levels):
+            add = partial(self._add_strip, level, edges[depth], source, finer)
+            self.stack.workers.map(add, range(0, level.height, bands.TILE_HEIGHT))
+            finer = level.coarse
+        jobs = [partial(mean.add, edges[depth]) for depth, mean in self.means]
+        jobs.append(partial(self.peak.add, self.levels[self.peak_level - 1].coarse[-1]))
+        self.stack.workers.map(lambda job: job(), jobs[::-1])
+
+    def _note_if_identical(self, frame: AlignedFrame) -> None:
+        """Identical frames come back exactly. Rounding sees to that only for narrow integers."""
+        dtype, sampler = self.stack.dtype, frame.sampler
+        if (dtype.itemsize <= 2 and dtype.kind != "f") or (
+            frame.position and self._only_picture is None
+        ):
+            return
+        left, top = sampler.matrix[:2, 2].astype(int)
+        pixels = sampler.pixels[Region(top, left, *frame.shape).slices].astype(dtype, copy=False)
+        untouched = sampler.whole_pixels and set(sampler.gains) == {1} and not len(frame.edges)
+        same = self._only_picture is None or np.array_equal(pixels, self._only_picture)
+        self._only_picture = pixels if untouched and same else None
+
+    def _add_strip(
+        self, level: bands.Level, edges: Doubles, source: Sampler, finer: Floats, top: int
+    ) -> None:
+        if not hasattr(self._local, "tile"):
+            self._local.tile = bands.scratch(self.stack.channels)
+        bands.add_strip(level, self._local.tile, edges, source, finer, top)
+
+
+def _mean(sums: Pixels) -> Floats:
+    mean: Floats = sums[:-1] / sums[-1]
+    return mean
+
+
+def untiled(tiled: Pixels, region: Region) -> Pixels:
+    """(planes, H, W) from an array of (tiles across, rows, planes, tile width)."""
+    first, start = divmod(region.left, bands.TILE_WIDTH)
+    part = tiled[first : -(-region.right // bands.TILE_WIDTH), region.top : region.bottom]
+    rows = part.transpose(2, 1, 0, 3).reshape(part.shape[2], region.height, -1)
+    return rows[..., start : start + region.width]
+
+
+def enlarged(coarse: Floats, region: Region) -> Floats:
+    """A region, which starts on even pixels, of (C, H, W) planes at twice their size."""
+    half = region.reduced(2)
+    around = half.grown(1, within=Region(0, 0, *coarse.shape[1:]))
+    missing = (around.top - half.top + 1, half.bottom + 1 - around.bottom,
+               around.left - half.left + 1, half.right + 1 - around.right)  # fmt: skip
+    out = np.empty((len(coarse), 2 * half.height + 4, 2 * half.width + 4), np.float32)
+    for plane, target in zip(coarse, out, strict=True):
+        cv2.pyrUp(cv2.copyMakeBorder(plane[around.slices], *missing, cv2.BORDER_REPLICATE), target)
+    return out[:, 2 : 2 + region.height, 2 : 2 + region.width]

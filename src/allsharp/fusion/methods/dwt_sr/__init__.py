@@ -1,0 +1,1 @@
+"""DWT-SR, its two baselines, and the parts that they share."""

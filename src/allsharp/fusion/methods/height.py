@@ -1,0 +1,190 @@
+"""Where each pixel is in focus, to a fraction of a step, in one pass through the stack.
+
+The energy of fine detail is followed in windows of five sizes. A small window decides where its
+peak stands well above its own least value, which holds for shot noise too; elsewhere the next
+larger one does.
+
+An unstained object in bright field has its contrast peaks on either side of focus, with opposite
+signs. The running sum of its detail therefore grows up to focus and shrinks after it, while that
+of any other object only grows. Where the sum shrinks, its peak is taken for focus.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+
+from allsharp.base.jit import kernel
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.fusion.aligned import AlignedFrame, AlignedStack
+from allsharp.fusion.methods.peaks import Peaks
+from allsharp.fusion.methods.regularise import enlarge
+from allsharp.fusion.protocol import Fused, Plan
+from allsharp.survey.screen.signal import summarise, take_sample
+from allsharp.tiles import Region
+
+# Lengths are in pixels of the picture as it is measured, which for a soft one is reduced.
+_LEVELS, _GRID, _MARGIN = 5, 32, 160
+_TILE, _TILE_MARGIN = (192, 768), 16
+_SUM_LEVEL = 3
+_NOISE_SAMPLE = 640
+
+_FLOOR = 0.02  # of the noise's variance
+_MIDDLE_SHARE, _COARSE_SHARE = 0.02, 0.1  # of the two coarser bands, which see fainter texture
+_DOUBTFUL, _SURE = 1.0, 2.5  # log(greatest / least energy), in the window of level 1
+_STEADINESS = (0.66, 1, 2, 4, 8)  # of that ratio in noise, by level
+_HALO = 0.4  # below this share of the energy nearby, a peak may be the rim of another's blur
+_REVERSED = 0.1, 0.9  # the share of the sum's energy that is lost again
+_SAME_SURFACE = 0.7  # steps
+
+
+@dataclass(frozen=True)
+class Height:
+    """As a method, it gives maps and a picture without channels."""
+
+    def plan(self, stack: AlignedStack) -> Plan:
+        reduction = max(stack.detail // 4, 1)
+        return Plan(
+            partial(_estimate, reduction, _noises(stack)),
+            margin=_MARGIN * reduction,
+            grid=_GRID * reduction,
+            bytes_per_pixel=(20 + 1.3 * stack.colours) / reduction**2,
+            map_step=2 * reduction,
+            has_picture=False,
+        )
+
+
+def _noises(stack: AlignedStack) -> list[float]:
+    """Of each deciding channel. Separate measurements count alike, however bright they are."""
+    if stack.colours == 1 or stack.source.roles[0] != "independent":
+        return [stack.noise * stack.colours**0.5] * stack.colours
+    canvas = Region(0, 0, *stack.shape)
+    centre = Region(canvas.height // 2, canvas.width // 2, 0, 0)
+    middle = stack.window(centre.grown(_NOISE_SAMPLE // 2, within=canvas))
+    planes = middle.frame(len(stack) // 2).planes(Region(0, 0, *middle.shape))
+    signals = (summarise([take_sample(p[..., None])], stack.dtype) for p in planes[: stack.colours])
+    return [signal.noise * stack.colours**0.5 for signal in signals]
+
+
+def _estimate(reduction: int, noises: list[float], stack: AlignedStack) -> Fused:
+    sweep = _Sweep(stack, reduction, noises)
+    for frame in stack.frames():
+        sweep.add(frame)
+        del frame
+    return Fused(np.empty((*stack.shape, 0), stack.dtype), *sweep.maps())
+
+
+class _Sweep:
+    """Level 0 has half the size of the measured picture, and each next one half of that."""
+
+    def __init__(self, stack: AlignedStack, reduction: int, noises: list[float]) -> None:
+        self._stack, self._reduction, self._noises = stack, reduction, noises
+        self._canvas = Region(0, 0, *stack.shape)
+        shapes = [self._canvas.reduced(2 * reduction << level).shape for level in range(_LEVELS)]
+        self._levels = [Peaks(*shape, floor=_FLOOR) for shape in shapes]
+        self._sum_peaks = Peaks(*shapes[_SUM_LEVEL], floor=_FLOOR)
+        self._energy, self._sum_energy = np.empty((2, *shapes[1]), np.float32)
+        self._tiles = list(self._canvas.tiles(*(side * reduction for side in _TILE)))
+        self._sums: dict[tuple[Region, int], Pixels] = {}
+
+    def add(self, frame: AlignedFrame) -> None:
+        self._stack.workers.map(partial(self._add_tile, frame), self._tiles)
+        energy: Pixels = self._energy
+        for peaks in self._levels[2:]:
+            energy = cv2.pyrDown(energy)
+            peaks.add(energy, frame.position)
+        self._sum_peaks.add(cv2.pyrDown(cv2.pyrDown(self._sum_energy)), frame.position)
+
+    def _add_tile(self, frame: AlignedFrame, tile: Region) -> None:
+        around = tile.grown(_TILE_MARGIN * self._reduction, within=self._canvas)
+        channels = zip(frame.planes(around), self._noises, strict=False)
+        energies = [self._energies(*channel, (tile, c)) for c, channel in enumerate(channels)]
+        fine, coarse, summed = (sum(rest, first) for first, *rest in zip(*energies, strict=True))
+        inner = tile.moved(-around.top, -around.left)
+        half, quarter = 2 * self._reduction, 4 * self._reduction
+        smooth = cv2.GaussianBlur(fine, (5, 5), 0)[inner.reduced(half).slices]
+        self._levels[0].add(smooth, frame.position, tile.reduced(half))
+        place, part = tile.reduced(quarter), inner.reduced(quarter).slices
+        wider = cv2.pyrDown(fine)[part]
+        self._levels[1].add(wider, frame.position, place)
+        self._energy[place.slices] = wider + coarse[part]
+        self._sum_energy[place.slices] = cv2.pyrDown(summed)[part]
+
+    def _energies(self, plane: Pixels, noise: float, key: tuple[Region, int]) -> list[Pixels]:
+        """One channel's fine and coarse energy, and that of its running sum."""
+        for _ in range(self._reduction.bit_length() - 1):
+            plane = cv2.pyrDown(plane)
+        half = cv2.pyrDown(plane)
+        fine, middle, coarse = (
+            _squared_band(cv2.GaussianBlur(plane, (5, 5), 0.8), 1 / noise),
+            cv2.Laplacian(half, -1, scale=1 / noise),
+            _squared_band(cv2.pyrDown(half), _COARSE_SHARE**0.5 / noise),
+        )
+        total = self._sums[key] = self._sums.get(key, 0) + middle
+        return [cv2.scaleAdd(middle * middle, _MIDDLE_SHARE, cv2.pyrDown(fine)), coarse, total**2]
+
+    def maps(self) -> tuple[Floats, Floats]:
+        count, coarser = len(self._stack), self._levels[-1]
+        depth, confidence = coarser.positions(count), _trust(coarser, _LEVELS - 1)
+        for level in reversed(range(_LEVELS - 1)):
+            peaks = self._levels[level]
+            depth, confidence, nearby = (
+                np.asarray(cv2.pyrUp(values, dstsize=peaks.best.shape[::-1]), np.float32)
+                for values in (depth, confidence, coarser.best)
+            )
+            trust = _trust(peaks, level) * np.minimum(peaks.best / (_HALO * nearby), 1) ** 2
+            depth += trust * (peaks.positions(count) - depth)
+            confidence = trust + (1 - trust) * confidence * np.float32(0.7)
+            if level == 1:
+                depth = np.asarray(cv2.medianBlur(depth, 3))
+            coarser = peaks
+        depth = self._between_reversals(depth)
+        smooth = np.empty_like(depth)
+        padded = np.pad(depth, 4, "edge")
+        strips = Region(0, 0, *depth.shape).strips(_TILE[0])
+        self._stack.workers.map(lambda s: _smooth(padded, smooth, s.top, s.bottom), strips)
+        return smooth.clip(0, count - 1, out=smooth), confidence.clip(0, 1, out=confidence)
+
+    def _between_reversals(self, depth: Floats) -> Floats:
+        """Stain makes one peak the greater, and focus then lies between it and the reversal."""
+        sums, count = self._sum_peaks, len(self._stack)
+        start, full = _REVERSED
+        share = np.sqrt(((1 - sums.last / sums.best - start) / (full - start)).clip(0, 1))
+        share *= _trust(self._levels[_SUM_LEVEL], _SUM_LEVEL) * (count > 2)
+        pull = share * (sums.positions(count) + np.float32(0.5))
+        share, pull = (enlarge(values, 2**_SUM_LEVEL, depth.shape) for values in (share, pull))
+        moved: Floats = depth * (1 - share) + pull
+        return moved
+
+
+def _squared_band(plane: Pixels, scale: float) -> Pixels:
+    band = cv2.Laplacian(plane, -1, scale=scale)
+    return np.square(band, out=band)
+
+
+def _trust(peaks: Peaks, level: int) -> Floats:
+    contrast = np.log(peaks.best / peaks.least) * _STEADINESS[level]
+    trust: Floats = ((contrast - _DOUBTFUL) / (_SURE - _DOUBTFUL)).clip(0, 1) ** 2
+    return trust
+
+
+@kernel
+def _smooth(padded: Floats, out: Floats, top: int, bottom: int) -> None:
+    """Average each depth with those of the same surface, at every other pixel up to four away."""
+    width, one, scale = out.shape[1], np.float32(1), np.float32(1 / _SAME_SURFACE**2)
+    sums, weights = np.empty(width, np.float32), np.empty(width, np.float32)
+    for y in range(top, bottom):
+        centre = padded[y + 4, 4:]
+        sums[:], weights[:] = 0, 0
+        for down in range(0, 9, 2):
+            for across in range(0, 9, 2):
+                others = padded[y + down, across:]
+                for x in range(width):
+                    difference = others[x] - centre[x]
+                    spread = one + difference * difference * scale
+                    weight = one / (spread * spread)
+                    sums[x] += weight * difference
+                    weights[x] += weight
+        for x in range(width):
+            out[y, x] = centre[x] + sums[x] / weights[x]

@@ -1,0 +1,1 @@
+"""PATN: deciding between frames with a transformer, and blending by that decision."""

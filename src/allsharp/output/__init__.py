@@ -1,0 +1,1 @@
+"""A result: its picture and maps, and the files that are made of them."""

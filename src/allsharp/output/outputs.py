@@ -1,0 +1,172 @@
+"""Which files a run is to write, and whether they can hold its result."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from allsharp import io
+from allsharp.base.files import folded
+from allsharp.errors import InputError, OptionError, OutputError
+from allsharp.fusion.memory import Budget
+from allsharp.io import ome
+from allsharp.io.calibration import Channel
+from allsharp.io.frames import Frames
+from allsharp.io.orientation import upright_shape
+from allsharp.output.layers import index_type
+
+LAYERS = ("picture", "depth", "confidence", "index")
+RELIEF_SIDES = {"mesh": 4096, "stereo": 4096, "rocking": 1024}
+"""A picture with a longer side is reduced for these."""
+
+_ENDINGS = {
+    "report": (".json", ".html"),
+    "mesh": (".glb", ".gltf"),
+    "stereo": (".jpg", ".jpeg", ".png", ".tif", ".tiff"),
+    "rocking": (".gif", ".webp", ".png"),
+}
+_RELIEF_BYTES = {"mesh": 30, "stereo": 50, "rocking": 130}  # for each pixel, as reduced
+_TO_OME = "write a .ome.tif or .ome.zarr"
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files to write; see `Result.save`. Either all of them appear, or none."""
+
+    picture: Path
+    depth: Path | None = None
+    confidence: Path | None = None
+    report: Path | None = None
+    index: Path | None = None
+    mesh: Path | None = None
+    stereo: Path | None = None
+    rocking: Path | None = None
+    scale_bar: bool = False
+    relief: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name in (*LAYERS, *_ENDINGS):
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, Path(path))
+        if not 0 < abs(self.relief) <= 1000:
+            raise OptionError(f"relief is {self.relief}; give a factor from -1000 to 1000, not 0")
+
+    @classmethod
+    def taken_from(cls, picture: Any, options: dict[str, Any]) -> Self:
+        """Removes its own fields from `options`."""
+        own = {field.name for field in fields(cls)} & options.keys()
+        return cls(picture, **{name: options.pop(name) for name in own})
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        named = ((name, getattr(self, name)) for name in (*LAYERS, *_ENDINGS))
+        return {name: path for name, path in named if path}
+
+    @property
+    def has_page(self) -> bool:
+        return self.report is not None and self.report.suffix.lower() == ".html"
+
+    def check(
+        self, stacks: Sequence[Frames], budget: Budget, *, exact: bool, overwrite: bool,
+        inputs: Iterable[Path],
+    ) -> None:  # fmt: skip
+        """Refuse what could not be written. `exact` values must survive their format."""
+        inputs, seen = tuple(inputs), set()
+        if self.scale_bar:
+            self._check_scale_bar(stacks)
+        for name, path in self.paths.items():
+            if self.is_ome(name, stacks, budget):
+                planes = [plane_of(name, frames) for frames in stacks]
+                ome.check_output(path, planes, overwrite=overwrite, inputs=inputs)
+            else:
+                self._check_format(name, path, stacks, exact=exact)
+                io.check_output(path, overwrite=overwrite, inputs=inputs)
+                otherwise = f", or {_TO_OME}" if name in LAYERS else ""
+                budget.check(self._bytes(name, stacks[0]), f"writing {path}", otherwise)
+            if (key := folded(str(path.resolve()))) in seen:
+                raise OutputError(f"{path}: is named for two outputs; give each its own file")
+            seen.add(key)
+
+    def is_ome(self, name: str, stacks: Sequence[Frames], budget: Budget) -> bool:
+        """A plain .tif is OME inside where it needs axes, calibration or tiles."""
+        path, frames = self.paths[name], stacks[0]
+        if name not in LAYERS or (name == "picture" and self.scale_bar):
+            return False
+        if ome.is_ome(path) or path.suffix.lower() not in (".tif", ".tiff"):
+            return ome.is_ome(path)
+        calibration, need = frames.calibration, self._bytes(name, frames)
+        described = calibration.z_labelled or calibration.channels or calibration.pixel_size
+        if len(stacks) > 1 or (described and (name != "picture" or ome.fits_tiff(frames.dtype))):
+            return True
+        return need > budget.room(need)
+
+    def _bytes(self, name: str, frames: Frames) -> float:
+        """What writing it in one piece takes, with the result that is held meanwhile."""
+        pixels, channels = math.prod(frames.shape), len(frames.roles)
+        if name in RELIEF_SIDES:
+            shrunk = pixels / reduction(frames.shape, name) ** 2
+            return shrunk * (_RELIEF_BYTES[name] + channels * frames.dtype.itemsize) + 100e6
+        if name == "report":
+            return pixels * (4 * channels * frames.dtype.itemsize + 12) * self.has_page
+        narrowed = frames.dtype != np.uint8 and self.picture.suffix.lower()[:4] != ".tif"
+        picture = channels * (4 * frames.dtype.itemsize + 8 * narrowed) + 24 * self.scale_bar
+        return pixels * (picture if name == "picture" else 24)
+
+    def _check_scale_bar(self, stacks: Sequence[Frames]) -> None:
+        if ome.is_ome(self.picture):
+            raise OutputError(
+                f"{self.picture}: is for measuring, and a scale bar would cover values; "
+                "write a .png, .jpg or .tif"
+            )
+        if not stacks[0].calibration.pixel_size:
+            name = stacks[0].paths[0] if stacks[0].paths else "the array"
+            raise InputError(f"{name}: states no pixel size for a scale bar; give --pixel-size")
+
+    def _check_format(
+        self, name: str, path: Path, stacks: Sequence[Frames], *, exact: bool
+    ) -> None:
+        frames, suffix = stacks[0], path.suffix.lower()
+        if name in _ENDINGS and suffix not in _ENDINGS[name]:
+            endings = " or ".join(_ENDINGS[name])
+            raise OutputError(f"{path}: is no kind of {name}; end the name in {endings}")
+        if len(stacks) > 1 and suffix != ".json":
+            remedy = _TO_OME if name in LAYERS else "leave it out, or use allsharp batch"
+            remedy = "leave out --scale-bar" if name == "picture" and self.scale_bar else remedy
+            raise OutputError(
+                f"{path}: cannot hold all {len(stacks)} stacks of the input; {remedy}"
+            )
+        if name not in LAYERS:
+            return
+        values = name == "picture" and not self.scale_bar
+        kind = io.check_picture_format(path, (*frames.shape, len(frames.roles) if values else 1))
+        if kind == "tiff" or not (values or name == "index"):
+            return
+        plane = plane_of(name, frames)
+        if values and frames.roles[0] == "independent" and len(frames.roles) > 1:
+            raise OutputError(
+                f"{path}: {kind.upper()} cannot hold {len(frames.roles)} separate channels; "
+                f"{_TO_OME}, or pass --scale-bar for a figure"
+            )
+        if (exact or not values) and (kind == "jpeg" or plane.dtype not in (np.uint8, np.uint16)):
+            raise OutputError(
+                f"{path}: {kind.upper()} cannot hold {plane.dtype} values exactly; write a .tif"
+                + ", or pass --values blend" * values
+            )
+
+
+def plane_of(name: str, frames: Frames) -> ome.Plane:
+    """The header of one of `LAYERS`, uncropped."""
+    plane = replace(ome.Plane.of(frames), shape=upright_shape(frames.shape, frames.orientation))
+    if name == "picture":
+        return plane
+    titles = {"depth": "height (um)" if frames.z_positions else "height (planes)"}
+    dtype = index_type(frames) if name == "index" else np.dtype(np.float32)
+    channels = (Channel(titles.get(name, name)),)
+    return replace(plane, dtype=dtype, channels=channels, is_colour=False, icc=None)
+
+
+def reduction(shape: tuple[int, int], name: str) -> int:
+    return math.ceil(max(shape) / RELIEF_SIDES[name])

@@ -1,0 +1,141 @@
+"""Scored transforms for a whole stack, and their JSON form."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from allsharp import io
+from allsharp.base.pixels import Doubles, Floats
+from allsharp.errors import InputError
+from allsharp.io.frames import Frames
+from allsharp.survey.align import field as shift_field
+from allsharp.survey.align import geometry
+from allsharp.survey.align.sensor import Blemishes
+
+FORMAT, VERSION = "allsharp-alignment", 1
+
+
+class Action(NamedTuple):
+    """Something that screening did."""
+
+    kind: str
+    frames: tuple[int, ...]
+    """The positions of the frames that it concerns; none if it concerns them all."""
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """Where each frame lies, relative to the reference frame, and what screening found.
+
+    Frames are counted as they were opened, and those that were left out still have an entry.
+    """
+
+    matrices: Doubles
+    """(N, 3, 3). From the reference's pixel centres (x, y, 1) to each frame's, both as stored."""
+    scores: tuple[float | None, ...]
+    """How well each frame matched its neighbour, from 0 to 1; None where nothing was measured."""
+    gains: Doubles
+    """(N, colours). The factors on each frame's values that even out the exposure."""
+    reference: int
+    model: str
+    shape: tuple[int, int]
+    """Height and width of the reference frame."""
+    notices: tuple[str, ...] = ()
+    order: tuple[int, ...] = ()
+    """The frames to fuse, in focus order. By default all of them, as they come."""
+    fields: dict[int, Floats] = field(default_factory=dict, repr=False)
+    """The local shifts of those frames that have any; see `align.field`."""
+    blemishes: Blemishes = field(default_factory=Blemishes, repr=False)
+    actions: tuple[Action, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "order", self.order or tuple(range(len(self.matrices))))
+
+    def edges(self, index: int, shape: geometry.Shape) -> Doubles:
+        """The `geometry.edges` of a frame of this shape, in pixels of the reference."""
+        edges = geometry.edges(self.matrices[index], shape)
+        if index in self.fields:
+            return shift_field.tightened(edges, self.fields[index], self.shape)
+        return edges
+
+    def to_dict(self) -> dict[str, Any]:
+        frames = zip(self.matrices.tolist(), self.scores, self.gains.tolist(), strict=True)
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "model": self.model,
+            "reference": self.reference,
+            "shape": list(self.shape),
+            "frames": [{"matrix": m, "score": score, "gains": gains} for m, score, gains in frames],
+            "order": list(self.order),
+            "fields": {str(i): shift_field.to_dict(shifts) for i, shifts in self.fields.items()},
+            "blemishes": self.blemishes.to_dict(),
+            "actions": [{"kind": k, "frames": list(f), "text": t} for k, f, t in self.actions],
+            "notices": list(self.notices),
+        }
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        io.check_output(Path(path), overwrite=overwrite)
+        io.write_json(Path(path), self.to_dict())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a saved alignment, or the one inside a report."""
+        try:
+            saved = json.loads(Path(path).read_bytes())
+            saved = saved.get("alignment", saved)
+            if saved["format"] == FORMAT and saved["version"] > VERSION:
+                raise InputError(f"{path}: was saved by a newer allsharp; upgrade to read it")
+            frames = saved["frames"]
+            height, width = saved["shape"]
+            return cls(
+                np.array([frame["matrix"] for frame in frames], float).reshape(len(frames), 3, 3),
+                tuple(frame["score"] for frame in frames),
+                np.array([frame["gains"] for frame in frames], float).reshape(len(frames), -1),
+                int(saved["reference"]),
+                str(saved["model"]),
+                (int(height), int(width)),
+                tuple(saved["notices"]),
+                tuple(map(int, saved.get("order", ()))),
+                {int(i): shift_field.from_dict(f) for i, f in saved.get("fields", {}).items()},
+                Blemishes.from_dict(saved.get("blemishes", {})),
+                tuple(
+                    Action(str(action["kind"]), tuple(action["frames"]), str(action["text"]))
+                    for action in saved.get("actions", ())
+                ),
+            )
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}; check the path") from error
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+            raise InputError(
+                f"{path}: is not an alignment; give one that allsharp saved"
+            ) from error
+
+    def check_fits(self, frames: Frames) -> None:
+        count = len(frames)
+        if (
+            (self.matrices.shape, self.gains.shape) != ((count, 3, 3), (count, frames.colours))
+            or not 0 <= self.reference < count
+            or frames[self.reference].shape != self.shape
+            or len(set(self.order) & set(range(count))) != len(self.order)
+            or not all(self.blemishes.fit(frames[index].shape) for index in self.order)
+            or not all(
+                min(shifts.shape) >= 2 and np.abs(shifts).max() < max(self.shape)
+                for shifts in self.fields.values()
+            )
+        ):
+            raise InputError(
+                f"{frames[0].name}: the alignment is for other frames ({len(self.matrices)} of "
+                f"{self.shape[1]} x {self.shape[0]} px); register these ones"
+            )
+        for frame, matrix, gains in zip(frames, self.matrices, self.gains, strict=True):
+            if not (geometry.is_plausible(matrix, self.shape) and np.isfinite(gains).all()):
+                raise InputError(
+                    f"{frame.name}: is turned, scaled or moved too far from the reference frame; "
+                    "leave it out, or stack without alignment"
+                )

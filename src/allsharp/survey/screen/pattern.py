@@ -1,0 +1,36 @@
+"""The camera's own pattern: edges that are the same in every frame, whatever the focus."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.base.workers import Workers
+
+_STEADY = 0.85
+_LEAST_SHARE = 0.05
+_MARGIN = 7
+_DARK = 0.1
+
+
+def fixed_pattern(greys: Sequence[Floats], workers: Workers) -> Pixels | None:
+    """A mask of dust, a field stop and the like, from frames spread over the stack.
+
+    None if there is too little of it to sway the alignment. In a stack that does not move, deep
+    focus looks the same, so the mask is only a suspicion. The frames have a mean of 1.
+    """
+    total, squares = np.zeros((2, *greys[0].shape), np.float32)
+    energies = []
+    for bends in workers.map(lambda g: cv2.Laplacian(cv2.GaussianBlur(g, (5, 5), 1), -1), greys):
+        cv2.accumulate(bends, total)
+        cv2.accumulateSquare(bends, squares)
+        energies.append(cv2.norm(bends, cv2.NORM_L2SQR))
+    common = cv2.blur(total * total, (3, 3)) / len(greys) ** 2
+    overall = cv2.blur(squares, (3, 3)) / len(greys)
+    floor = 4 * np.quantile(overall[::4, ::4], 0.25) + 1e-3 * overall.mean()
+    steady = common > _STEADY * overall + floor
+    if common[steady].sum() <= _LEAST_SHARE * min(energies):
+        return None
+    dark = np.maximum.reduce(greys) < _DARK
+    return cv2.dilate((steady | dark).astype(np.uint8), np.ones((_MARGIN, _MARGIN), np.uint8))

@@ -1,0 +1,100 @@
+"""Range, noise and the scale of detail, measured on a few frames at full size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from allsharp.base.pixels import Floats, Pixels, value_range
+
+_PATCH, _PATCHES_A_SIDE = 128, 5
+_EVEN_SPREAD = 0.7548777, 0.5698403  # steps that fill a square evenly and never repeat
+_BLOCK = 16
+_SCALES = (1, 2, 4, 8)
+# The energy that white noise of unit variance leaves in the finest band.
+_FINEST_BAND_SHARE = 0.889
+_QUIET_QUANTILE = 0.1
+# Sharp pictures have about as much energy in one band as in the next; soft ones far less.
+_SHARP_RATIO, _NEARLY_SHARP_RATIO, _CLEARLY_SHARP_RATIO = 0.3, 0.22, 0.45
+_FAINT_BAND = 0.025  # of the range
+_WIDE_BLUR = 0.025  # by which the tones of a quarter of the patches change
+_FAINTEST = 1e-4  # of the range: keeps weights finite where frames have no noise at all
+
+
+@dataclass(frozen=True)
+class Signal:
+    black: float
+    white: float
+    noise: float
+    detail: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What one frame contributes."""
+
+    low: float
+    high: float
+    energies: Floats
+    """(bands, blocks): the mean square of each Laplacian band over blocks of the picture."""
+    tones: Floats
+    """The mean of each patch."""
+
+
+def take_sample(pixels: Pixels) -> Sample:
+    """`pixels` is (H, W, colours). Large pictures are sampled in patches spread over them."""
+    room = np.maximum(np.subtract(pixels.shape[:2], _PATCH), 0)
+    counts = np.clip(np.floor_divide(pixels.shape[:2], _PATCH), 1, _PATCHES_A_SIDE)
+    places = np.argwhere(np.ones(counts)) / np.maximum(counts - 1, 1)
+    if (room > 2 * _PATCH * counts).all():  # a sparse grid could keep meeting the same thing
+        places = (0.5 + np.arange(len(places))[:, None] * _EVEN_SPREAD) % 1
+    corners = (places * room).astype(int).tolist()
+    patches = [pixels[y : y + _PATCH, x : x + _PATCH, :4] for y, x in corners]
+    wide = np.float64 if patches[0].dtype.kind == "f" else np.float32  # or squares may overflow
+    energies = np.hstack([_band_energies(patch.astype(wide)) for patch in patches])
+    tones = np.array([patch.mean(dtype=np.float64) for patch in patches])
+    return Sample(float(pixels.min()), float(pixels.max()), energies, tones)
+
+
+def summarise(samples: Sequence[Sample], dtype: np.dtype[np.generic]) -> Signal:
+    low, high = min(sample.low for sample in samples), max(sample.high for sample in samples)
+    black, white = value_range(dtype, low, high)
+    energies = np.hstack([sample.energies for sample in samples])
+    least = max(_FAINTEST * (white - black), 0 if dtype.kind == "f" else 12**-0.5)
+    # Clipped and blank areas have no noise, and say nothing of the rest.
+    energies = energies[:, energies[0] > least**2 / 100]
+    if not energies.size:
+        return Signal(black, white, least, 1)
+    floors = np.quantile(energies, _QUIET_QUANTILE, axis=1)
+    noise = max(float(np.sqrt(floors[0] / _FINEST_BAND_SHARE)), least)
+    strongest = np.quantile(energies, 0.98, axis=1) - floors
+    sharp = strongest[:-1] > _SHARP_RATIO * strongest[1:]
+    faint = strongest[0] < (_FAINT_BAND * (white - black)) ** 2
+    if faint and _blur_is_wide(samples[0], samples[-1], black, white - black):
+        # The finest level sees too little of such blur, and would blend it in blotches.
+        sharp[0] = strongest[0] > _CLEARLY_SHARP_RATIO * strongest[1]
+    # Strong blurred edges swell the coarser bands, which must not hide a band that nearly passed.
+    sharp[1:] |= strongest[:-2] > _NEARLY_SHARP_RATIO * strongest[1:-1]
+    return Signal(black, white, noise, _SCALES[int(np.argmax(sharp)) if sharp.any() else -1])
+
+
+def _blur_is_wide(first: Sample, second: Sample, black: float, span: float) -> bool:
+    """Whether defocus moves light from patch to patch."""
+    if first.tones.shape != second.tones.shape:
+        return False
+    before, after = (np.maximum(one.tones - black, 0.02 * span) for one in (first, second))
+    steps = np.log(before / after)
+    return bool(np.quantile(np.abs(steps - np.median(steps)), 0.75) > _WIDE_BLUR)
+
+
+def _band_energies(patch: Pixels) -> Floats:
+    grid = max(patch.shape[1] // _BLOCK, 1), max(patch.shape[0] // _BLOCK, 1)
+    energies = []
+    for _ in range(len(_SCALES) + 1):
+        coarse = cv2.pyrDown(patch)
+        band = patch - cv2.pyrUp(coarse, dstsize=patch.shape[1::-1]).reshape(patch.shape)
+        blocks = cv2.resize(band * band, grid, interpolation=cv2.INTER_AREA)
+        energies.append(blocks.reshape(grid[0] * grid[1], -1).mean(axis=1))
+        patch = coarse
+    return np.array(energies)
