@@ -39,7 +39,7 @@ def main(arguments):
         run("ruff", "format", "--check")
         run("mypy")
         run("lint-imports")
-        run("pytest", *arguments[1:])
+        run("pytest", "--numprocesses", "auto", "--dist", "loadfile", *arguments[1:])
     else:
         sys.exit(__doc__)
 

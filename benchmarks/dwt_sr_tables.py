@@ -45,8 +45,8 @@ MICROSCOPE = {
 def aligned_centre(paths):
     frames = io.open_frames(paths)
     with Workers() as workers:
-        found = survey(frames, Options(), workers)
-        stack = AlignedStack(frames, found, found.canvas, workers)
+        found = survey(frames, Options(screen="off", local="off"), workers)
+        stack = AlignedStack.of(frames, found, workers)
         height, width = min(stack.shape[0], 480), min(stack.shape[1], 640)
         centre = Region(
             (stack.shape[0] - height) // 2, (stack.shape[1] - width) // 2, height, width

@@ -22,8 +22,8 @@ from scenes import save_frames, sweep, texture
 
 from allsharp import io
 from allsharp.cli.main import main
-from allsharp.retouch import Project, Setup, Source, Stroke
-from allsharp.retouch.project import fingerprint
+from allsharp.retouch import Project, Source, Stroke
+from allsharp.run.description import Run
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -74,9 +74,9 @@ def pairs(path):
 
 
 def project(path):
-    setup = Setup((save_frames(Path("fly").resolve(), FRAMES),), {})
+    described = Run((save_frames(Path("fly").resolve(), FRAMES),), {})
     stroke = Stroke(Source("frame", (1,)), ((40.0, 30.0),), 20, 1, match=False)
-    Project(setup, (stroke,), frames=fingerprint(setup.open())).save(path)
+    Project(described, (stroke,)).save(path)
 
 
 def weights(path):

@@ -70,7 +70,7 @@ def test_the_recorded_transforms_decide(shots, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("", "not a recipe"), ("[]", "not a recipe"), ('{"recipe": {"version": 2}}', "newer")],
+    [("", "not a recipe"), ("[]", "not a recipe"), ('{"version": 9}', "newer")],
 )
 def test_other_files_are_refused(tmp_path, text, words):
     (tmp_path / "r.json").write_text(text)

@@ -7,6 +7,7 @@ result.save("fly.tif")
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from allsharp.base.lazy import submodule
 from allsharp.errors import (
     AllsharpError,
     Cancelled,
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
     from allsharp.io import open_stacks
     from allsharp.io.frames import Frames
     from allsharp.output.result import Result
-    from allsharp.run.jobs import stack_to
-    from allsharp.run.pipeline import fuse, register, stack
+    from allsharp.run.job import stack_to
+    from allsharp.run.verbs import fuse, register, stack
     from allsharp.survey.align.alignment import Alignment
 
 __all__ = [
@@ -56,21 +57,21 @@ _LAZY = {
     "Alignment": "survey.align.alignment:Alignment",
     "Frames": "io.frames:Frames",
     "Result": "output.result:Result",
-    "fuse": "run.pipeline:fuse",
+    "fuse": "run.verbs:fuse",
     "learn_dictionaries": "fusion.methods.dwt_sr.learn:learn_dictionaries",
     "open": "io:open_frames",
     "open_stacks": "io:open_stacks",
     "read_batch": "batch.records:read_batch",
     "run_batch": "batch.runner:run_batch",
-    "register": "run.pipeline:register",
-    "stack": "run.pipeline:stack",
-    "stack_to": "run.jobs:stack_to",
+    "register": "run.verbs:register",
+    "stack": "run.verbs:stack",
+    "stack_to": "run.job:stack_to",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
-        raise AttributeError(f"module 'allsharp' has no attribute {name!r}")
+        return submodule(__name__, name)
     module, _, attribute = _LAZY[name].partition(":")
     return getattr(importlib.import_module(f"allsharp.{module}"), attribute)
 

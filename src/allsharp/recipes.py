@@ -2,29 +2,22 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from inspect import signature
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 from allsharp import io
 from allsharp.base.progress import Progress
-from allsharp.errors import AllsharpError, InputError
+from allsharp.errors import InputError, OptionError
 from allsharp.io.frames import Frames
-from allsharp.io.guards import blaming
 from allsharp.io.hashes import sha256
 from allsharp.options.reading import InputOptions
-from allsharp.output.provenance import FILE_SETTINGS, VERSION, place_of
+from allsharp.output.provenance import FILE_SETTINGS, RECIPE, REPORT, REPORTS, place_of
 from allsharp.output.result import Result
-from allsharp.run import pipeline
+from allsharp.run.description import MACHINE_OPTIONS, Run
 from allsharp.survey.align.alignment import Alignment
 from allsharp.version import __version__
-
-MAX_BYTES = 1 << 30
-MACHINE_OPTIONS = frozenset({"threads", "memory"})
-"""They never change the picture."""
 
 _MOST_NAMED = 50
 
@@ -45,16 +38,11 @@ class Recipe:
     ) -> Self:
         """Read it and check every input. Files are also sought by name in `moved_to`."""
         path, places = Path(path), [Path(place) for place in moved_to]
-        with blaming(path), _understanding(path):
-            if path.stat().st_size > MAX_BYTES or not path.is_file():
-                raise ValueError("no report")
-            stored = json.loads(path.read_bytes())
-            reports = stored.get("stacks") or [stored]
+        with REPORTS.reading(path, _as_several) as stored:
+            reports = [REPORT.upgraded(report, path) for report in stored["stacks"]]
             hashes: dict[str, dict[Path, str]] = {}
             for report in reports:
-                if report["recipe"]["version"] > VERSION:
-                    raise InputError(f"{path}: was written by a newer allsharp; upgrade to use it")
-                for role, files in report["recipe"]["inputs"].items():
+                for role, files in RECIPE.upgraded(report["recipe"], path)["inputs"].items():
                     hashes.setdefault(role, {}).update(
                         (_sought(file["path"], places, role), file["sha256"]) for file in files
                     )
@@ -70,20 +58,32 @@ class Recipe:
         return cls(path, reports, {role: list(files) for role, files in hashes.items()})
 
     @property
-    def options(self) -> dict[str, Any]:
-        """The keywords for `allsharp.stack`, apart from those of `open`."""
-        with _understanding(self.path):
+    def description(self) -> Run:
+        """The run that it records. Its frames are those that `open` and `stacks` give."""
+        with REPORT.understanding(self.path):
             options = {**self.reports[0]["options"], **self.reports[0]["settings"]}
-        for role, files in self.inputs.items():
-            options[role] = files[0] if role in FILE_SETTINGS else files
-        dropped = {"frames", *MACHINE_OPTIONS}
-        return {k: value for k, value in options.items() if k not in dropped and value is not None}
+            for role, files in self.inputs.items():
+                options[role] = files[0] if role in FILE_SETTINGS else files
+            dropped = {"frames", *MACHINE_OPTIONS}
+            kept = {name: value for name, value in options.items() if name not in dropped}
+            return Run(tuple(self.inputs["frames"]), kept)
+
+    @property
+    def files(self) -> list[Path]:
+        """Its own, and all that it names."""
+        return [self.path, *(path for files in self.inputs.values() for path in files)]
+
+    def changed(self, **changes: Any) -> Run:
+        """The run, with options that replace recorded ones."""
+        if reading := InputOptions.among(changes):
+            raise OptionError(f"--recipe decides how the frames are read; leave out {min(reading)}")
+        return self.description.changed(**changes)
 
     def open(self) -> Frames:
         """The frames of its one stack, chosen and read as they were then."""
         if len(self.reports) > 1:
             raise InputError(f"{self.path}: is for {len(self.reports)} stacks; use Recipe.stacks")
-        with _understanding(self.path):
+        with REPORT.understanding(self.path):
             report, files = self.reports[0], self.inputs["frames"]
             wanted, reading = report["recipe"]["stack"], InputOptions(**report["input"])
             indices = [int(frame["index"]) for frame in report["frames"]]
@@ -101,32 +101,31 @@ class Recipe:
         """The frames of each of its stacks."""
         if len(self.reports) == 1:
             return [self.open()]
-        with _understanding(self.path):
+        with REPORT.understanding(self.path):
             return io.open_stacks(self.inputs["frames"], **self.reports[0]["input"])
 
     def run(
         self, frames: Frames | None = None, *, progress: Progress | None = None, **changes: Any
     ) -> Result:
         """The result for one of `stacks`. `changes` are options that replace recorded ones."""
-        frames, options = frames or self.open(), self.options
-        with _understanding(self.path):
+        return self.replay(self.changed(**changes), frames or self.open(), progress)
+
+    def replay(self, run: Run, frames: Frames, progress: Progress | None) -> Result:
+        """Stack under `run`, which comes from `changed`."""
+        with REPORT.understanding(self.path):
             place = place_of(frames)
             report = max(self.reports, key=lambda each: each["recipe"]["stack"] == place)
             recorded, version = _geometry(report["alignment"]), report["allsharp"]
-        changed = {name for name, value in changes.items() if value != options.get(name)}
-        if "method" in changed:
-            options = {k: v for k, v in options.items() if k not in report["settings"]}
-        options |= changes
-        result = pipeline.stack(frames, progress=progress, **options)
-        as_asked = changed <= {"device", *MACHINE_OPTIONS}
-        strayed = as_asked and _geometry(result.alignment.to_dict()) != recorded
+        result = run.stack(frames, progress)
+        on_any_machine: dict[str, Any] = dict.fromkeys(("device", *MACHINE_OPTIONS))
+        asked, then = (each.changed(**on_any_machine) for each in (run, self.description))
+        strayed = (
+            asked.keywords == then.keywords and _geometry(result.alignment.to_dict()) != recorded
+        )
         if strayed and len(self.reports) == 1:
             # Another version or processor measured otherwise; the recorded transforms decide.
-            of_survey = set(signature(pipeline.stack).parameters)
-            of_survey -= signature(pipeline.fuse).parameters.keys()
-            fusing = {name: value for name, value in options.items() if name not in of_survey}
-            result = pipeline.fuse(frames, Alignment.load(self.path), progress=progress, **fusing)
-            result.report.update(options=report["options"], verdict=report.get("verdict"))
+            result = run.stack(frames, progress, Alignment.load(self.path))
+            result.report.update(verdict=report.get("verdict"))
         elif strayed:
             result.report["notices"].append(f"{self.path}: the frames align otherwise this time")
         if version != __version__:
@@ -156,13 +155,6 @@ def _fault(path: Path, expected: str) -> str:
     return f"{path} has changed" * (sha256(path) != expected)
 
 
-@contextmanager
-def _understanding(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except AllsharpError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(
-            f"{path}: is not a recipe; give a .json file that --report or batch wrote"
-        ) from error
+def _as_several(path: Path) -> Any:
+    stored = json.loads(path.read_bytes())
+    return stored if "stacks" in stored else REPORTS.stamped({"stacks": [stored]})

@@ -1,14 +1,13 @@
 from dataclasses import fields
 
-import click
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from allsharp.cli.main import main
-from allsharp.cli.sparse_options import sparse_options
 from allsharp.fusion.methods.dwt_sr.method import DwtSr
 from allsharp.io import read_picture, write_picture
+from allsharp.options import SparseSettings, declared
 from allsharp.simulate import lens_pair
 from allsharp.sparse import Dictionaries
 
@@ -61,9 +60,7 @@ def test_refusals_write_nothing(tmp_path, line, status, message):
     assert [path.name for path in tmp_path.iterdir()] == ["shots"]
 
 
-def test_the_options_are_the_settings_and_state_their_defaults():
-    options = {each.name: each for each in click.command()(sparse_options(lambda: None)).params}
+def test_the_options_are_the_settings_with_their_defaults():
+    options = {name: facts.default for name, facts in declared(SparseSettings).items()}
     defaults = {each.name: each.default for each in fields(DwtSr) if each.name != "device"}
-    assert options.keys() == defaults.keys()
-    for name, default in defaults.items():
-        assert default is None or f"[default: {default}]" in options[name].help
+    assert options == defaults

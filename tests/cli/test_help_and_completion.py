@@ -11,10 +11,10 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from allsharp.batch.request import EXTRAS, FORMATS
 from allsharp.cli.main import COMMANDS, main
 from allsharp.metrics import METRICS
 from allsharp.options import METHODS
+from allsharp.options.extras import EXTRA_FORMATS, PICTURE_FORMATS
 from allsharp.simulate import APERTURES, KINDS
 
 PATHS = "(the shell lists paths)"
@@ -45,8 +45,8 @@ def offered(line):
         ("stack sh", [PATHS]),
         ("stack shots -o ", [PATHS]),
         ("view shots --dark ", [PATHS]),
-        ("batch card --format ", FORMATS),
-        *((f"batch card --{name} ", formats) for name, formats in EXTRAS.items()),
+        ("batch card --format ", PICTURE_FORMATS),
+        *((f"batch card --{name} ", formats) for name, formats in EXTRA_FORMATS.items()),
         ("score a b --metric ", METRICS),
         ("score a b --metric q_abf,p", ["q_abf,psnr"]),
         ("evaluate data --method ", METHODS),

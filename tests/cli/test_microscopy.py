@@ -11,7 +11,7 @@ from z_stacks import bands, picked, volume
 import allsharp
 from allsharp import io
 from allsharp.cli.main import main
-from allsharp.run.jobs import stack_to
+from allsharp.run.job import stack_to
 
 VOLUME = volume()
 

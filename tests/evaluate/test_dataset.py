@@ -91,7 +91,7 @@ def test_pairs_are_found_whatever_their_stem(tmp_path_factory, stems):
 
 @pytest.mark.parametrize(
     ("folder", "count", "truths"),
-    [("pairs/lytro", 20, 0), ("pairs", 49, 0), ("rendered", 7, 7), ("stacks", 14, 0)],
+    [("pairs/lytro", 20, 0), ("pairs", 49, 0), ("rendered", 7, 7), ("stacks", 17, 0)],
 )
 def test_public_data_sets(shared, folder, count, truths):
     dataset = open_dataset(shared / "data" / folder)

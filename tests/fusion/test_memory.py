@@ -14,7 +14,7 @@ from allsharp.fusion import memory
 from allsharp.io.orientation import upright
 from allsharp.io.spill import Sheet
 from allsharp.options import parse_memory
-from allsharp.run.jobs import stack_to
+from allsharp.run.job import stack_to
 from allsharp.survey.align.sensor import Blemishes, Shadow
 from allsharp.tiles import Region
 
@@ -109,7 +109,7 @@ def test_an_output_that_must_be_whole_is_refused_under_a_cap(tmp_path):
 def test_the_cap_holds(tmp_path):
     program = """
 import sys, numpy as np
-from allsharp.jobs import stack_to
+from allsharp.run.job import stack_to
 row = np.random.default_rng(0).integers(0, 4096, (2, 1, 6000), np.uint16)
 stack_to(np.broadcast_to(row, (2, 6000, 6000)), sys.argv[1], axes="ZYX", memory="400MB")
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])

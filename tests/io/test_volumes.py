@@ -269,7 +269,7 @@ def test_the_makers_files_read_as_their_libraries_load_them(shared):
     assert leica[6].calibration.place == {"T": 1, "M": 2}
     assert np.diff(leica[0].z_positions) == pytest.approx([-6.2276] * 2, abs=1e-3)
     czi_library()
-    zeiss = allsharp.open(folder / "czi")
+    zeiss = allsharp.open(folder / "czi/tiles_z.czi")
     assert zeiss.focus_choice == "Ch1 (transmitted light is left out)"
     assert zeiss.z_positions == pytest.approx((0, 4))
     signed = folder / "ome-tiff/multi-channel-z-series.ome.tif"

@@ -6,7 +6,7 @@ from scenes import motion, psnr, save_frames, sweep, texture
 import allsharp
 from allsharp import io
 from allsharp.cli.stack import command
-from allsharp.output.sources import Exports
+from allsharp.output.exports import Exports
 
 FRAMES = sweep(texture(), motions=[motion(2.3 * i, scale=1 + 0.004 * i) for i in range(5)])
 
@@ -43,3 +43,17 @@ def test_the_command_writes_them_and_never_among_the_frames(tmp_path):
         run = CliRunner().invoke(command, [*common, *more, "-o", str(tmp_path / "other.png")])
         assert message in str(run.exception)
         assert not (tmp_path / "other.png").exists()
+
+
+def test_a_series_replaces_the_whole_of_an_earlier_one_and_nothing_else(tmp_path):
+    folders = {"aligned": tmp_path, "slabs": tmp_path, "slab_overlap": 1}
+    allsharp.fuse(FRAMES).export(**folders, slab_size=2)
+    (tmp_path / "notes.tif").write_bytes(b"mine")
+    shorter = allsharp.fuse(FRAMES[:3])
+    with pytest.raises(allsharp.OutputError, match="exists"):
+        shorter.export(slabs=tmp_path, slab_size=3)
+    written = shorter.export(**folders, slab_size=3, overwrite=True)
+    assert set(tmp_path.iterdir()) == {*written, tmp_path / "notes.tif"}
+    (tmp_path / "aligned_0009.tif").write_bytes(b"mine")
+    with pytest.raises(allsharp.OutputError, match="did not write it"):
+        shorter.export(aligned=tmp_path, overwrite=True)

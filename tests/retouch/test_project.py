@@ -13,8 +13,9 @@ from scenes import motion, save_frames, sweep, texture
 from allsharp import InputError, retouch
 from allsharp.cli.main import main
 from allsharp.io.profiles import profile
-from allsharp.retouch import Project, Setup, Source, Stroke
-from allsharp.retouch.project import fingerprint
+from allsharp.retouch import Project, Source, Stroke
+from allsharp.run.description import Run
+from allsharp.run.fingerprint import Fingerprint
 
 STROKE = Stroke(Source("frame", (1,)), ((150.0, 70.0),), 30, 1, match=False)
 
@@ -25,8 +26,8 @@ def project(tmp_path):
     exif[0x0110] = "Macro 1"
     frames = sweep(texture(), 5, motions=[motion(3 * n, 2 * n) for n in range(5)])
     folder = save_frames(tmp_path / "fly", frames, exif=exif, icc_profile=profile("adobe"))
-    setup = Setup((folder,), {"method": "pyramid"})
-    return Project(setup, (STROKE,), frames=fingerprint(setup.open()))
+    described = Run((folder,), {"method": "pyramid"})
+    return Project(described, (STROKE,), frames=Fingerprint.of(described.open()))
 
 
 def run(*arguments):
@@ -42,7 +43,7 @@ def test_a_project_comes_back_whole_and_moves_with_its_frames(tmp_path, project)
     (moved := tmp_path / "moved").mkdir()
     for name in ("fly", "fly.json"):
         (tmp_path / name).rename(moved / name)
-    assert Project.load(moved / "fly.json").setup.inputs == (moved / "fly",)
+    assert Project.load(moved / "fly.json").run.inputs == (moved / "fly",)
 
 
 def test_the_command_paints_and_keeps_the_metadata(tmp_path, project):
@@ -61,7 +62,7 @@ def test_the_command_paints_and_keeps_the_metadata(tmp_path, project):
 def test_strokes_stay_on_the_subject_when_the_framing_changes(project):
     before = retouch.apply(project)
     placed = project.placed_on(before)
-    after = retouch.apply(replace(placed, setup=replace(project.setup, left_out=frozenset({0, 2}))))
+    after = retouch.apply(replace(placed, run=replace(project.run, left_out=frozenset({0, 2}))))
     ((x, y),) = np.rint(placed.placed_on(after).strokes[0].points).astype(int)
     assert (x, y) != (150, 70)
     difference = (
@@ -71,14 +72,14 @@ def test_strokes_stay_on_the_subject_when_the_framing_changes(project):
 
 
 def test_strokes_from_a_left_out_frame_are_skipped_with_a_notice(project):
-    project = replace(project, setup=replace(project.setup, left_out=frozenset({1})))
+    project = replace(project, run=replace(project.run, left_out=frozenset({1})))
     result = retouch.apply(project)
     assert "skipped" in result.notices[-1]
     assert np.array_equal(result.image, retouch.apply(project.undo()).image)
 
 
 def test_other_frames_are_refused(tmp_path, project):
-    (tmp_path / "fly/00.png").unlink()
+    save_frames(tmp_path / "fly", sweep(texture(seed=3), 5))
     with pytest.raises(InputError, match="other frames"):
         retouch.apply(project)
 
@@ -86,7 +87,7 @@ def test_other_frames_are_refused(tmp_path, project):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer allsharp"),
+        ({"version": 3}, "newer allsharp"),
         ({"format": "other"}, "no retouch project"),
         ({"strokes": [STROKE.to_dict() | {"size": 1e9}]}, "damaged"),
         ({"strokes": [STROKE.to_dict() | {"points": [[float("nan"), 1]]}]}, "damaged"),

@@ -24,7 +24,7 @@ def test_saving_and_loading(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 2}, "newer allsharp"),
         ({"atoms": ATOMS[0]}, "shape"),
         ({"atoms": ATOMS.reshape(6, 30, 2, 8)}, "shape"),
         ({"atoms": ATOMS[:0]}, "shape"),

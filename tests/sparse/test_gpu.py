@@ -34,10 +34,10 @@ cpu, cuda = (ksvd(signals, dictionary, iterations=2, sparsity=2, device=d) for d
 assert len(launches) == 3
 np.testing.assert_allclose(cuda, cpu, atol=1e-4)
 
-from allsharp.methods.dwt_sr import DwtSr
-from allsharp.aligned import as_they_are
+from allsharp.fusion.methods.dwt_sr.method import DwtSr
+from allsharp.fusion.aligned import as_they_are
 from allsharp.sparse import Dictionaries
-from allsharp.workers import Workers
+from allsharp.base.workers import Workers
 
 atoms = random.normal(size=(9, 16, 4, 4))
 atoms /= np.linalg.norm(atoms, axis=(2, 3), keepdims=True)
@@ -75,7 +75,7 @@ assert ".f64" not in ptx, "most cards are slow in double precision"
 WITHOUT_A_CARD = """
 import pytest
 from allsharp.errors import UnavailableError
-from allsharp.methods.dwt_sr import DwtSr
+from allsharp.fusion.methods.dwt_sr.method import DwtSr
 
 with pytest.raises(UnavailableError, match="no CUDA GPU"):
     DwtSr(device="cuda")

@@ -44,7 +44,7 @@ def settle(session):
 
 
 def opened(folder, into, **options):
-    session = Session([folder], into, options={"method": "pyramid", **options}, threads=1)
+    session = Session([folder], into, options={"method": "pyramid", "threads": 1, **options})
     session.start()
     return settle(session)
 
@@ -160,7 +160,7 @@ def test_a_preview_comes_first_and_cancelling_keeps_the_earlier_result(tmp_path,
     session.jobs.cancel()
     go.set()
     assert not settle(session).jobs.error
-    assert (document.tiler, document.project.setup.method) == (earlier, "pyramid")
+    assert (document.tiler, document.project.run.options.method) == (earlier, "pyramid")
 
 
 def test_a_stroke_that_cannot_be_saved_is_taken_back(tmp_path, folder):
@@ -176,7 +176,7 @@ def test_a_stroke_that_cannot_be_saved_is_taken_back(tmp_path, folder):
 def test_other_frames_of_the_same_name_get_their_own_project(tmp_path, folder):
     paint(opened(folder, tmp_path))
     paint(opened(save_frames(tmp_path / "fly", sweep(texture(), 4)), tmp_path))
-    assert Project.load(tmp_path / "fly.allsharp.json").setup.inputs == (folder,)
+    assert Project.load(tmp_path / "fly.allsharp.json").run.inputs == (folder,)
     assert len(opened(tmp_path / "fly-2.allsharp.json", tmp_path).document.project.strokes) == 1
     assert opened(folder, tmp_path, frames="1:").document.path.name == "fly-3.allsharp.json"
 
@@ -203,7 +203,7 @@ def test_a_microscope_file_is_stepped_through_and_exported(tmp_path):
     planes = sweep(texture(), 4)[..., :2].transpose(0, 3, 1, 2).astype(np.uint16) * 16
     path = tmp_path / "cells.ome.tif"
     tifffile.imwrite(path, np.array([planes, planes // 2]), metadata={"axes": "TZCYX"})
-    session = Session([path], tmp_path, options={"focus_channel": "1"}, threads=1)
+    session = Session([path], tmp_path, options={"focus_channel": "1", "threads": 1})
     session.open(1)
     tiler = settle(session).document.tiler
     session.paint(replace(STROKE, match=False), tiler.name)

@@ -11,14 +11,14 @@ import sys
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from allsharp.errors import OutputError
 
-FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')
+_FORBIDDEN = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')
 """What some system allows in no name."""
-DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", re.IGNORECASE)
 """Names that are no files on Windows, whatever their ending."""
 
 _WINDOWS = sys.platform == "win32"
@@ -42,6 +42,12 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def portable(title: str, most_bytes: int) -> str:
+    """The end of a title as a file's name. Files travel, so it keeps to what Windows allows."""
+    name = _FORBIDDEN.sub("_", title).encode()[-most_bytes:].decode(errors="ignore").strip(". ")
+    return f"_{name}" if _DEVICES.match(name) else name or "stack"
+
+
 def is_within(path: Path, place: Path) -> bool:
     """Whether it is `place` or lies under it. Paths cannot tell: macOS keeps the case as typed."""
     real = Path(os.path.realpath(path))
@@ -57,7 +63,7 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
     inputs = list(inputs)
     if _WINDOWS and not _suits_windows(path.name):
         raise OutputError(f"{path}: Windows allows no such name; choose another")
-    with _naming(path):
+    with naming(path):
         for source in filter(Path.is_dir, inputs):
             if is_within(path.parent, source):
                 raise OutputError(f"{path}: is inside the input {source}; choose another place")
@@ -104,8 +110,9 @@ def replacing(path: Path) -> Iterator[Path]:
     """A temporary file that takes the place of `path` if the block succeeds."""
     temporary = _hidden(path)
     try:
-        with _naming(path):
+        with naming(path):
             yield temporary
+            sync(temporary)
             move(temporary, path)
     finally:
         with suppress(OSError):
@@ -117,8 +124,10 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     """As `replacing`. No rename replaces a folder, so the earlier one first steps aside."""
     temporary, earlier = _hidden(path), _hidden(path)
     try:
-        with _naming(path):
+        with naming(path):
             yield temporary
+            for file in filter(Path.is_file, temporary.rglob("*") if path.exists() else ()):
+                sync(file)
             if path.exists():
                 move(path, earlier)
             try:
@@ -135,6 +144,20 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(temporary, ignore_errors=True)
 
 
+def sync(path: Path) -> None:
+    """Wait until it is on the disk, or a power cut after the rename could leave it empty."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def stage(waiting: ExitStack, path: Path, data: bytes) -> None:
+    """Write a file that appears, together with the others, when `waiting` ends without error."""
+    temporary = waiting.enter_context(replacing(path))
+    with naming(path):
+        temporary.write_bytes(data)
+        sync(temporary)  # now, so that a full disk shows before any file is replaced
+
+
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(data)
@@ -149,7 +172,7 @@ def write_json(path: Path, content: object) -> None:
 
 
 def _suits_windows(name: str) -> bool:
-    return len(name) <= _LONGEST_NAME and not (FORBIDDEN.search(name) or DEVICES.match(name))
+    return len(name) <= _LONGEST_NAME and not (_FORBIDDEN.search(name) or _DEVICES.match(name))
 
 
 def _hidden(path: Path) -> Path:
@@ -157,7 +180,8 @@ def _hidden(path: Path) -> Path:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """An error in writing becomes one line that names this path."""
     try:
         yield
     except OSError as error:

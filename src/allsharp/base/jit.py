@@ -33,7 +33,8 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             value.py_func for value in self._py_func.__globals__.values() if is_jitted(value)
         )
         sources = sorted({*_SHARED_SOURCES, *(Path(inspect.getfile(callee)) for callee in callees)})
-        return *super()._index_key(signature, codegen), *(path.stat().st_mtime for path in sources)
+        times = (path.stat().st_mtime for path in sources)
+        return *super()._index_key(signature, codegen), *times, numba.config.BOUNDSCHECK
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -3,7 +3,8 @@
 LLVM maps them onto whatever vector unit the processor has. Kernels whose loops are short or
 irregular gain several times over the automatic vectoriser, and compile sooner.
 
-Nothing here checks bounds: an array needs `LANES` spare columns past the last one that is used.
+An array needs `LANES` spare columns past the last one that is used. Bounds are checked only under
+NUMBA_BOUNDSCHECK=1, as are those of numba's own indexing.
 """
 
 import operator
@@ -46,12 +47,22 @@ def aligned_zeros(*shape: int) -> Floats:
     return memory[start : start + size].reshape(shape)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
-    """The address of `array[index]`, which are the first two arguments, as that of a vector."""
+def _pointer(
+    context: Any, builder: Any, signature: Any, values: Any, vector: Any, axis: int | None = -1
+) -> Any:
+    """The address of `array[index]`, which are the first two arguments, as that of a vector.
+
+    Its lanes run along `axis`. With None, there are no bounds to check.
+    """
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, values[0])
     parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
     index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
+    if context.enable_boundscheck and axis is not None:
+        last = list(index)
+        last[axis] = builder.add(index[axis], index[axis].type(LANES - 1))
+        for end in (index, last):
+            cgutils.get_item_pointer(context, builder, array_type, array, end, boundscheck=True)
     item = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(item, vector.as_pointer())
 
@@ -93,7 +104,7 @@ def _load_pixels(typing: Any, array: Any, index: Any, like: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = ir.VectorType(context.get_value_type(dtype), LANES * count)
-        mixed = builder.load(_pointer(context, builder, signature, values, vector), align=1)
+        mixed = builder.load(_pointer(context, builder, signature, values, vector, 1), align=1)
         if isinstance(dtype, types.Integer):
             convert = builder.sitofp if dtype.signed else builder.uitofp
         else:
@@ -109,7 +120,10 @@ def _load_pixels(typing: Any, array: Any, index: Any, like: Any) -> Any:
 
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address, word = _pointer(context, builder, signature, values, ir.IntType(8)), ir.IntType(32)
+        address, word = (
+            _pointer(context, builder, signature, values, ir.IntType(8), None),
+            ir.IntType(32),
+        )
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(hint, [address, word(0), word(2), word(1)])  # to read, into L2, as data

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -30,6 +31,22 @@ def interleave(planes: Iterable[Pixels], out: Pixels) -> None:
     """Copy (C, H, W) planes into (H, W, C). A plane at a time is several times quicker."""
     for channel, plane in enumerate(planes):
         out[..., channel] = plane
+
+
+def block_means(pixels: Pixels, scale: int) -> Pixels:
+    """(H // scale, W // scale[, C]) means of whole blocks, in their `mean_type`."""
+    height, width = pixels.shape[0] // scale, pixels.shape[1] // scale
+    whole_blocks = pixels[: height * scale, : width * scale]
+    if scale == 1 or not whole_blocks.size:
+        return pixels[:height, :width]
+    whole_blocks = whole_blocks.astype(mean_type(pixels.dtype), copy=False)
+    small = cv2.resize(whole_blocks, (width, height), interpolation=cv2.INTER_AREA)
+    return small.reshape(height, width, *pixels.shape[2:])
+
+
+def mean_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Means of 8 and 16 bits are rounded, and all others are floats."""
+    return dtype if dtype in (np.uint8, np.uint16) else np.dtype(np.float32)
 
 
 def value_range(dtype: DTypeLike, low: float, high: float) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """One pool of threads for all parallel work."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -21,6 +22,30 @@ def read_ahead(threads: int | None) -> int:
     return min(max((threads or available_cores()) // 2, 1), 3)
 
 
+class _SerialLibraries:
+    """Settings of the whole process: the first to enter makes them, and the last undoes them."""
+
+    def __init__(self) -> None:
+        self._lock, self._entered, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._entered:
+                self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(0)
+                self._undo.enter_context(threadpool_limits(1, user_api="blas"))
+            self._entered += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._entered -= 1
+            if not self._entered:
+                self._undo.close()
+
+
+_SERIAL_LIBRARIES = _SerialLibraries()
+
+
 class Workers:
     """A thread budget. While it is entered, OpenCV and BLAS start no threads of their own.
 
@@ -33,9 +58,7 @@ class Workers:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        self._cleanup.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(0)
-        self._cleanup.enter_context(threadpool_limits(1, user_api="blas"))
+        self._cleanup.enter_context(_SERIAL_LIBRARIES)
         self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
         return self
 

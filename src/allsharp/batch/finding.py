@@ -10,12 +10,13 @@ from typing import Any
 
 from allsharp import io
 from allsharp.batch import grouping
-from allsharp.batch.found import Contents, Found, Rules, digest
+from allsharp.batch.found import Contents, Found, Rules
 from allsharp.batch.shots import Shot, read_shot
 from allsharp.errors import AllsharpError, InputError
 from allsharp.io import discovery
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import stamp
+from allsharp.run.identity import digest
 
 _PICTURES = discovery.PICTURES | discovery.HEIC | discovery.RAW
 _OME = ".ome.tif"
@@ -85,20 +86,23 @@ def _of_shots(title: str, shots: list[Shot], inputs: list[Path]) -> Found:
     planes = len(set(map(_plane, shots))) if all(map(_plane, shots)) else len(shots)
     has_channels = planes < len(shots) and discovery.names_give_axes(inputs)
     return Found(
-        title, inputs[0].parent, tuple(inputs), None, planes if has_channels else len(shots),
-        _OME if has_channels else suffix,
-        (min(times), max(times)) if times else None, max(shot.pixels for shot in shots),
-        *_digests(inputs),
-    )  # fmt: skip
+        title,
+        inputs[0].parent,
+        tuple(inputs),
+        frames=planes if has_channels else len(shots),
+        suffix=_OME if has_channels else suffix,
+        shot=(min(times), max(times)) if times else None,
+        pixels=max(shot.pixels for shot in shots),
+        stamp=_stamp(inputs),
+    )
 
 
-def _digests(files: Sequence[Path]) -> tuple[str, str]:
-    """For `Found.stamp` and `Found.sizes`."""
+def _stamp(files: Sequence[Path]) -> str:
     stamps = []
     for path in files:
         with suppress(InputError):  # the stack's job will name the file
             stamps += [(path.name, *facts) for facts in stamp(path)]
-    return digest(stamps), digest([facts[:3] for facts in stamps])
+    return digest(stamps)
 
 
 def _by_plane_names(shots: list[Shot]) -> dict[str, list[Shot]]:
@@ -137,20 +141,26 @@ def _opened(
         stacks = io.open_stacks(files, **reading)
         facts = [(_label(each), len(each), each.shape, each.paths) for each in stacks]
     except AllsharpError as error:
-        yield Found(title, source, tuple(files), stamp=_digests(files)[0], error=str(error))
+        yield Found(title, source, tuple(files), stamp=_stamp(files), error=str(error))
         return
     companions = (path for paths in dict.fromkeys(fact[3] for fact in facts) for path in paths)
     inputs = tuple(dict.fromkeys((*files, *companions)))
-    digests = _digests(inputs)
+    stamped = _stamp(inputs)
     suffix = _OME if stacks[0].calibration.z_labelled else ".tif"
     suffix = ".jpg" if discovery.is_among(source, discovery.VIDEOS) else suffix
     several, series = len(facts) > 1, stacks[-1].calibration.series != stacks[0].calibration.series
     for part, ((image, place), count, (height, width), _) in enumerate(facts):
         name = "_".join(filter(None, (title, image * series, place * several)))
         yield Found(
-            name, source, inputs, part if several else None, count, suffix, None, height * width,
-            *digests,
-        )  # fmt: skip
+            name,
+            source,
+            inputs,
+            part=part if several else None,
+            frames=count,
+            suffix=suffix,
+            pixels=height * width,
+            stamp=stamped,
+        )
 
 
 def _label(frames: Frames) -> tuple[str, str]:

@@ -1,7 +1,5 @@
 """A stack as planning finds it, before it has a name of its own in the output folder."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,8 +21,6 @@ class Found:
     pixels: int = 0
     stamp: str = ""
     """A digest of the sizes and times of its files."""
-    sizes: str = ""
-    """A digest of their names and sizes alone."""
     is_last: bool = True
     """Whether nothing was shot after it in its folder, so that it may yet grow."""
     error: str | None = None
@@ -52,7 +48,3 @@ class Rules:
     """Whether it is the whole input, and so is split even if it has no capture times."""
     is_filling: bool
     """Whether more stacks are expected in it, so that none should bear its name."""
-
-
-def digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()[:32]

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from allsharp.base.progress import Progress, Stage
 from allsharp.batch import walk
-from allsharp.batch.found import Contents, Found, Rules, digest
+from allsharp.batch.found import Contents, Found, Rules
 from allsharp.batch.pools import Pool, outcomes
 from allsharp.batch.request import Request
 from allsharp.batch.tasks import Failure, Task
+from allsharp.run.identity import digest
 
 
 @dataclass
@@ -26,9 +27,9 @@ class Planner:
 
     def look(self, pool: Pool, progress: Progress | None) -> Contents:
         """All that the input holds now. Only folders that changed are looked into again."""
-        skipped = [self.output, *self.request.files]
+        skipped = [self.output, *self.request.run.files]
         listed = dict(walk.folders(self.source, skipped, self.notify))
-        for path in self.request.files:
+        for path in self.request.run.files:
             if path.name in listed.get(path.parent, ()) and len(listed[path.parent]) > 1:
                 listed[path.parent].remove(path.name)
         flat = list(listed) == [self.source]

@@ -4,13 +4,15 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
+from allsharp.base.stored import Content, Format, Unreadable
 from allsharp.errors import InputError
+from allsharp.run.description import Run
+from allsharp.run.identity import Identity
 
-FORMAT, VERSION = "allsharp-batch", 1
 SUBFOLDER = "allsharp"
 STATUSES = ("failed", "reshoot", "review", "unjudged", "pass")
 """Worst first."""
@@ -25,17 +27,13 @@ class Record:
     name: str
     source: str
     """The folder or file in which the stack was found."""
-    inputs: list[str]
-    part: int | None = None
-    """Its index in `allsharp.open_stacks(inputs)`, where they hold several stacks."""
-    shot: list[float] | None = None
-    """When its first and last frames were taken, in seconds."""
-    options: dict[str, Any] = field(default_factory=dict)
-    """Keywords for `allsharp.stack`."""
+    run: Run
     picture: str | None = None
     """The name of the result."""
     files: dict[str, list[Any]] = field(default_factory=dict)
     """The size and SHA-256 of all that was written, by path within `folder`."""
+    others: list[list[Any]] = field(default_factory=list)
+    """Path, size and SHA-256 of what else batch wrote for it, under other options."""
     verdict: dict[str, Any] | None = None
     """The grade and the reasons, as in the report."""
     error: str | None = None
@@ -45,14 +43,22 @@ class Record:
     seconds: float = 0.0
     title: str = ""
     """What it was named after."""
-    sizes: str = ""
-    """A digest of the inputs' names and sizes, by which a moved stack is known."""
     request: str = ""
     """A digest of all that decides the outputs, apart from the inputs."""
     stamp: str = ""
     """A digest of the inputs' sizes and times."""
     content: str = ""
-    """A digest of the inputs' hashes."""
+    hashes: list[str] = field(default_factory=list)
+    """With `content`, the `identity` of the inputs that the result was made from."""
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.content, self.hashes)
+
+    @property
+    def written(self) -> list[list[Any]]:
+        """`files` and `others` together, in the form of `others`."""
+        return [*([name, *sealed] for name, sealed in self.files.items()), *self.others]
 
     @property
     def status(self) -> str:
@@ -84,8 +90,15 @@ class Record:
         return self.folder / side_file("state", self.name, ".json")
 
     def to_dict(self) -> dict[str, Any]:
-        stored = {name: value for name, value in asdict(self).items() if name != "folder"}
-        return {"format": FORMAT, "version": VERSION, **stored}
+        stored = {name: value for name, value in vars(self).items() if name != "folder"}
+        return FORMAT.stamped(stored | {"run": self.run.to_dict()})
+
+
+class Standing(NamedTuple):
+    """Results that are still good if the inputs have this content, and no file was cut short."""
+
+    content: str
+    shrunk: list[Path]
 
 
 def side_file(kind: str, name: str, suffix: str = "") -> str:
@@ -110,7 +123,7 @@ def read_batch(folder: str | os.PathLike[str]) -> list[Record]:
     folder, records = Path(folder).absolute(), []
     for path in (folder / SUBFOLDER / "state").glob("[!.]*.json"):
         # A damaged record proves nothing, so its stack is done again.
-        with suppress(OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        with suppress(Unreadable):
             records.append(_load(folder, path))
     return worst_first(records)
 
@@ -124,18 +137,36 @@ def worst_first(records: list[Record]) -> list[Record]:
 
 
 def _load(folder: Path, path: Path) -> Record:
-    stored = json.loads(path.read_bytes())
-    kind, version = stored.pop("format"), stored.pop("version")
-    if kind == FORMAT and version > VERSION:
-        raise InputError(f"{path}: was written by a newer allsharp; upgrade to use this folder")
-    record = Record(folder, **stored)
-    worst_first([record])  # raises unless the verdict is whole
-    if record.path != path or not all(map(_stays_inside, [*record.files, record.picture or "-"])):
-        raise ValueError("the record is not this folder's")
+    with FORMAT.reading(path) as stored:
+        facts = {name: value for name, value in stored.items() if name not in ("format", "version")}
+        record = Record(folder, run=Run.from_dict(facts.pop("run")), **facts)
+        worst_first([record])  # raises unless the verdict is whole
+        names = [record.picture or "-", *(name for name, _, _ in record.written)]
+        if record.path != path or not all(map(_stays_inside, names)):
+            raise ValueError("the record is not this folder's")
     return record
+
+
+def _from_version_1(stored: Content, path: Path) -> Content:
+    """It kept the hashes of single inputs in the stack's report alone."""
+    hashes = []
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        report = json.loads((path.parents[1] / "reports" / path.name).read_bytes())
+        hashes = [str(file["sha256"]) for file in report["recipe"]["inputs"]["frames"]]
+    run = {name: stored[name] for name in ("inputs", "part", "options")}
+    kept = {name: value for name, value in stored.items() if name not in (*run, "shot", "sizes")}
+    return kept | {"run": run, "hashes": hashes}
 
 
 def _stays_inside(name: str) -> bool:
     return not any(
         path.anchor or ".." in path.parts for path in (PurePosixPath(name), PureWindowsPath(name))
     )
+
+
+FORMAT = Format(
+    name="allsharp-batch",
+    version=2,
+    refusal="is no record of a batch; remove it",
+    migrations={1: _from_version_1},
+)

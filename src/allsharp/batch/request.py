@@ -1,59 +1,64 @@
 """What a batch is asked to make of every stack."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from allsharp.batch.found import Found
 from allsharp.errors import OptionError
-from allsharp.options import parse_memory
-
-FORMATS = ("ome.tif", "jpg", "png", "tif")
-EXTRAS = {
-    "depth": ("tif", "ome.tif", "png", "jpg"),
-    "confidence": ("tif", "ome.tif", "png", "jpg"),
-    "index": ("tif", "ome.tif", "png"),
-    "mesh": ("glb", "gltf"),
-    "stereo": ("jpg", "png", "tif"),
-    "rocking": ("gif", "webp", "png"),
-    "report": ("html", "json"),
-}
-"""The files that `Result.save` writes beside a picture, and their formats, the usual one first."""
-SAVING = ("scale_bar", "relief")
-EXPORTS = ("aligned", "slabs", "slab_size", "slab_overlap")
-FILE_OPTIONS = ("dark", "flat", "weights", "dictionaries")
+from allsharp.options import Extras, Series
+from allsharp.options.declaring import plain
+from allsharp.options.extras import EXTRA_FORMATS, PICTURE_FORMATS, SERIES_FOLDERS, format_of
+from allsharp.run.description import Run
+from allsharp.run.identity import digest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
-    options: dict[str, Any] = field(default_factory=dict)
-    """Keywords for `allsharp.stack`, as JSON data."""
-    format: str | None = None
-    extras: dict[str, str] = field(default_factory=dict)
-    """The format of each of `EXTRAS` that is wanted."""
-    saving: dict[str, Any] = field(default_factory=dict)
-    """Other keywords for `Result.save`."""
-    exports: dict[str, Any] = field(default_factory=dict)
-    """Keywords for `Result.export`, with True in place of each folder."""
+    run: Run
+    """Without inputs, which are each stack's own."""
+    format: str | None
+    extras: dict[str, str]
+    """The format of each file of `Extras` that is wanted."""
+    saving: dict[str, Any]
+    """The other keywords of `Extras`."""
+    exports: dict[str, Any]
+    """The keywords of `Series`, with True in place of each folder."""
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> "Request":
-        """From the keywords of `run_batch`."""
-        options = {name: _plain(name, value) for name, value in given.items() if value is not None}
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """From those of `run_batch`."""
+        given = {name: plain(value) for name, value in keywords.items() if value is not None}
 
         def taken(names: Iterable[str]) -> dict[str, Any]:
-            values = {name: options.pop(name, False) for name in names}
+            values = {name: given.pop(name, False) for name in names}
             return {name: value for name, value in values.items() if value is not False}
 
-        if "memory" in options:
-            options["memory"] = parse_memory(options["memory"])
-        extras = {name: _format(name, value, EXTRAS[name]) for name, value in taken(EXTRAS).items()}
+        extras = {k: _format(k, v, EXTRA_FORMATS[k]) for k, v in taken(EXTRA_FORMATS).items()}
         if extras.get("report") == "json":  # which is always written
             del extras["report"]
-        chosen = _format("format", options.pop("format"), FORMATS) if "format" in options else None
-        saving, exports = taken(SAVING), taken(EXPORTS)
-        return cls(options, chosen, extras, saving, exports)
+        chosen = given.pop("format", None)
+        saving, exports = taken(Extras.among(given)), taken(Series.among(given))
+        Extras(**saving)
+        Series(**{name: value for name, value in exports.items() if name not in SERIES_FOLDERS})
+        return cls(
+            run=Run((), Run((), given).stored_keywords()),  # a worker may start in another folder
+            format=None if chosen is None else _format("format", chosen, PICTURE_FORMATS),
+            extras=extras,
+            saving=saving,
+            exports=exports,
+        )
+
+    def run_for(self, stack: Found) -> Run:
+        return replace(self.run, inputs=stack.inputs, part=stack.part)
+
+    def identity(self, hashes: list[str]) -> str:
+        """A digest of all that decides the outputs, given the hashes of `run.files`.
+
+        Records keep it, so a request must go on giving the same one in later releases.
+        """
+        outputs = {name: value for name, value in vars(self).items() if name != "run"}
+        return digest([{"options": self.run.deciding, **outputs}, hashes])
 
     def suffix(self, usual: str) -> str:
         """That of a result whose frames' own format has the suffix `usual`."""
@@ -61,31 +66,11 @@ class Request:
             return f".{self.format}"
         if usual == ".ome.tif" and self.saving.get("scale_bar"):
             return ".tif"
-        return ".tif" if usual == ".jpg" and self.options.get("values") == "source" else usual
-
-    @property
-    def files(self) -> list[Path]:
-        """The files and folders that options name."""
-        values = (self.options[name] for name in FILE_OPTIONS if name in self.options)
-        return [Path(path) for v in values for path in (v if isinstance(v, list) else [v])]
+        return ".tif" if usual == ".jpg" and self.run.options.values == "source" else usual
 
 
 def _format(name: str, value: object, choices: tuple[str, ...]) -> str:
     """A file name that ends in one will do, so that a line written for `stack` works too."""
-    text = f".{value}".lower().replace(".tiff", ".tif").replace(".jpeg", ".jpg")
-    fitting = choices[:1] if value is True else [c for c in choices if text.endswith(f".{c}")]
-    if not fitting:
+    if not (found := choices[0] if value is True else format_of(f".{value}", choices)):
         raise OptionError(f"{name} is {value!r}; choose one of {', '.join(choices)}")
-    return max(fitting, key=len)
-
-
-def _plain(name: str, value: object) -> Any:
-    if isinstance(value, list | tuple):
-        return [_plain(name, item) for item in value]
-    if name in FILE_OPTIONS and isinstance(value, str | os.PathLike):
-        return str(Path(value).absolute())  # a worker may start in another folder
-    if isinstance(value, slice):
-        return ":".join("" if n is None else str(n) for n in (value.start, value.stop, value.step))
-    if name in FILE_OPTIONS or not isinstance(value, bool | int | float | str):
-        raise OptionError(f"{name} cannot be stored with the batch; give a number, text or a path")
-    return value
+    return found

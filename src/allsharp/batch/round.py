@@ -1,4 +1,4 @@
-"""One run over the stacks that were found: leave out what is done, and fuse the rest."""
+"""One round over the stacks that were found: leave out what is done, and fuse the rest."""
 
 import shutil
 import time
@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from allsharp.base.progress import Progress, Stage
 from allsharp.batch import naming, sheet
+from allsharp.batch.disk import DiskFull
 from allsharp.batch.found import Found
 from allsharp.batch.pools import Pool, outcomes
-from allsharp.batch.records import SUBFOLDER, Record
+from allsharp.batch.recognising import recognise
+from allsharp.batch.records import SUBFOLDER, Record, Standing
 from allsharp.batch.request import Request
 from allsharp.batch.store import Store
-from allsharp.batch.tasks import DiskFull, Failure, Task
+from allsharp.batch.tasks import Failure, Task
 from allsharp.errors import OutputError
+from allsharp.run.identity import Identity
 
 _SHEET_EVERY = 30  # seconds
 _BYTES_PER_PIXEL = 64  # assumed where the largest stack cannot be opened
@@ -42,7 +45,7 @@ class Summary:
 
 
 @dataclass
-class Run:
+class Round:
     source: Path
     request: Request
     wanted: str
@@ -60,14 +63,17 @@ class Run:
 
     def plan(self, stacks: list[Found], singles: list[Path]) -> None:
         records = self.store.records
-        names = naming.assign(stacks, records.values(), self.source, self.store.folder)
+        known = recognise(stacks, records.values(), self._identities)
+        names = naming.assign(stacks, known, records, self.source, self.store.folder)
         self.summary.singles = singles
         self.summary.planned = [
             Planned(
                 name,
                 name + self.request.suffix(stack.suffix),
                 stack,
-                self._stands(name) and records[name].stamp == stack.stamp,
+                self._stands(name)
+                and records[name].stamp == stack.stamp
+                and not self.store.shrunk(records[name]),
             )
             for name, stack in zip(names, stacks, strict=True)
         ]
@@ -105,22 +111,30 @@ class Run:
             self.notify(str(error))
         self._sheet_due = time.monotonic() + _SHEET_EVERY
 
+    def _identities(self, stacks: list[Found]) -> list[Identity]:
+        stage, found = Stage(self.progress if stacks else None, "recognising", len(stacks)), {}
+        tasks = (
+            (index, Task("identify", stack, self.request)) for index, stack in enumerate(stacks)
+        )
+        for index, value in outcomes(self.pool, tasks):
+            found[index] = Identity() if isinstance(value, Failure) else value
+            stage.advance()
+        return [found[index] for index in range(len(stacks))]
+
     def _stands(self, name: str) -> bool:
         """Whether its files are all there, and were made as is asked now."""
         record = self.store.records.get(name)
         if record is None or record.error is not None or self.overwrite:
             return False
-        return record.request == self.wanted and self.store.is_whole(record)
+        return record.request == self.wanted and self.store.is_there(record)
 
     def _tasks(self, todo: list[Planned]) -> Iterator[tuple[Planned, Task]]:
         for started, item in enumerate(todo):
-            record = replace(
-                self._located(item, None), picture=item.picture, options=self.request.options,
-                request=self.wanted,
-            )  # fmt: skip
-            done_for = self.store.records[item.name].content if self._stands(item.name) else None
+            record = replace(self._located(item, None), picture=item.picture, request=self.wanted)
+            standing = self.store.records[item.name] if self._stands(item.name) else None
+            done = standing and Standing(standing.content, self.store.shrunk(standing))
             share = self.pool.share(len(todo) - started, len(todo))
-            arguments = item.stack, record, self.request, share, self.store.work, done_for
+            arguments = item.stack, record, self.request, share, self.store.work, done
             yield item, Task("fuse", *arguments)
 
     def _memory_for(self, item: Planned) -> float:
@@ -130,12 +144,13 @@ class Run:
 
     def _located(self, item: Planned, earlier: Record | None) -> Record:
         stack = item.stack
+        run = replace(
+            earlier.run if earlier else self.request.run, inputs=stack.inputs, part=stack.part
+        )
+        record = earlier or Record(self.store.folder, item.name, "", run, frames=stack.frames)
         return replace(
-            earlier or Record(self.store.folder, item.name, "", [], frames=stack.frames),
-            title=stack.title, source=str(stack.source), inputs=list(map(str, stack.inputs)),
-            part=stack.part, shot=stack.shot and list(stack.shot), stamp=stack.stamp,
-            sizes=stack.sizes,
-        )  # fmt: skip
+            record, title=stack.title, source=str(stack.source), run=run, stamp=stack.stamp
+        )
 
     def _keep(self, item: Planned) -> None:
         earlier = self.store.records[item.name]
@@ -145,10 +160,8 @@ class Run:
             self.summary.kept[item.name] = record
 
     def _commit(self, item: Planned, record: Record, staging: Path) -> None:
-        earlier = self.store.records.get(item.name) or replace(record, files={})
         try:
-            self.store.check_replaceable(earlier, list(record.files))
-            self.store.commit(record, staging)
+            record = self.store.commit(record, staging)
         except DiskFull:
             raise
         except OutputError as error:  # such as a result that is open in an editor, on Windows
@@ -172,6 +185,6 @@ class Run:
         present = {item.name for item in self.summary.planned}
         for record in list(self.store.records.values()):
             gone = record.name not in present and Path(record.source).is_relative_to(self.source)
-            if gone and not record.files:
+            if gone and not record.written:
                 self.store.forget(record)
                 self.summary.failed.pop(record.name, None)

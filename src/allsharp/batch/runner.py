@@ -16,7 +16,7 @@ from allsharp.batch.planning import Planner
 from allsharp.batch.pools import LocalPool, Pool
 from allsharp.batch.records import SUBFOLDER, Record
 from allsharp.batch.request import Request
-from allsharp.batch.round import Run, Summary
+from allsharp.batch.round import Round, Summary
 from allsharp.batch.store import Store, locked
 from allsharp.batch.tasks import Failure, Task
 from allsharp.batch.watching import POLL_SECONDS, Settling
@@ -78,7 +78,7 @@ def run_batch(
         pool: Pool = (
             ClusterPool(scheduler, threads, notify)
             if scheduler
-            else LocalPool(workers, threads, request.options.get("memory"))
+            else LocalPool(workers, threads, request.run.options.memory)
         )
         cleanup.callback(pool.close)
         checking = pool.submit(Task("check", request, source))
@@ -90,7 +90,7 @@ def run_batch(
         if not (contents.stacks or contents.singles or watch):
             raise InputError(f"{source}: holds no pictures or z-stacks; check the folder")
         store = Store(output) if dry_run else cleanup.enter_context(locked(output))
-        run = Run(source, request, wanted, overwrite, pool, store, progress, on_stack, notify)
+        run = Round(source, request, wanted, overwrite, pool, store, progress, on_stack, notify)
         run.plan(contents.stacks, contents.singles)
         if dry_run:
             return run.summary

@@ -20,7 +20,14 @@ def _card(record: Record) -> contact_sheet.Card:
         return name if name in record.files else None
 
     return contact_sheet.Card(
-        record.name, record.status, record.reasons, record.notices, record.frames, record.seconds,
-        record.source, record.picture, written("thumbnails", ".jpg"),
+        record.name,
+        record.status,
+        record.reasons,
+        record.notices,
+        record.frames,
+        record.seconds,
+        record.source,
+        record.picture,
+        written("thumbnails", ".jpg"),
         written("reports", ".html") or written("reports", ".json"),
-    )  # fmt: skip
+    )

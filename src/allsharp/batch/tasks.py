@@ -1,22 +1,10 @@
-"""Calling a function of `jobs` in a worker, so that whatever goes wrong comes back as a value."""
+"""Calling a function of `work` in a worker, so that whatever goes wrong comes back as a value."""
 
-import errno
 import importlib
 from dataclasses import dataclass
 from typing import Any
 
-from allsharp.errors import AllsharpError, OutputError
-
-
-class DiskFull(OutputError):
-    """It would fail every other stack too, so it ends the run."""
-
-    def __str__(self) -> str:
-        return f"{self.args[0]}: the disk is full; make room and run the same command again"
-
-
-def is_disk_full(error: BaseException | None) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+from allsharp.errors import AllsharpError
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ import math
 import os
 import shutil
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +15,20 @@ import numpy as np
 
 from allsharp import io
 from allsharp.base.files import is_clutter
-from allsharp.base.pixels import Pixels
+from allsharp.batch.disk import DiskFull, is_disk_full
 from allsharp.batch.finding import find
-from allsharp.batch.found import Contents, Found, Rules, digest
-from allsharp.batch.records import Record, seal, side_file
+from allsharp.batch.found import Contents, Found, Rules
+from allsharp.batch.records import Record, Standing, seal, side_file
 from allsharp.batch.request import Request
-from allsharp.batch.tasks import DiskFull, is_disk_full
 from allsharp.errors import AllsharpError, InputError, OutputError
+from allsharp.fusion import memory
 from allsharp.fusion.methods import table
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import sha256
-from allsharp.options import Options
-from allsharp.options.reading import InputOptions, reading_options
-from allsharp.output.outputs import Outputs
+from allsharp.options.extras import SERIES_FOLDERS
 from allsharp.output.relief import figures
 from allsharp.output.result import Result
-from allsharp.output.sources import Exports
-from allsharp.recipes import MACHINE_OPTIONS
-from allsharp.run import pipeline
+from allsharp.run.identity import Identity
 
 THUMBNAIL_SIDE = 320
 
@@ -45,30 +40,25 @@ def check(request: Request, source: Path) -> str:
     """Refuse what would fail every stack, and give a digest of all that decides the outputs."""
     if not source.exists():
         raise InputError(f"{source}: a worker cannot see it; use a file system that all share")
-    reading, known = reading_options(request.options), signature(pipeline.stack).parameters
-    InputOptions(**reading)
-    Exports(**{name: n for name, n in request.exports.items() if name.startswith("slab_")})
-    given = {name: value for name, value in request.options.items() if name not in reading}
-    options = Options(**{name: given[name] for name in given.keys() & vars(Options())})
+    run = request.run
+    options = run.options
     options.settled(z_labelled=False)
-    Outputs(source, **request.saving)
-    settings = {name: value for name, value in given.items() if name not in known}
-    if settings or options.device != "cpu":
-        table.create(options.method, device=options.device, values=options.values, **settings)
-    deciding = {
-        name: value
-        for name, value in request.options.items()
-        if name not in MACHINE_OPTIONS and (name not in known or value != known[name].default)
-    }
-    return digest([asdict(replace(request, options=deciding)), list(map(sha256, request.files))])
+    if run.settings or options.device != "cpu":
+        table.create(options.method, device=options.device, values=options.values, **run.settings)
+    return request.identity([sha256(path) for path in run.files])
+
+
+def identify(found: Found, request: Request) -> Identity:
+    within_files = found.part is not None or found.source in found.inputs
+    return request.run_for(found).identity(_open(found, request) if within_files else None)
 
 
 def look(folder: Path, names: Sequence[str], rules: Rules, request: Request) -> Contents:
-    return find(folder, names, rules, reading_options(request.options))
+    return find(folder, names, rules, request.run.reading)
 
 
 def memory_needed(found: Found, request: Request) -> float:
-    return pipeline.memory_needed(_open(found, request))
+    return memory.memory_needed(_open(found, request), request.run.changed(threads=1).options)
 
 
 def fuse(
@@ -77,18 +67,18 @@ def fuse(
     request: Request,
     share: dict[str, Any],
     work: Path,
-    done_for: str | None,
+    done: Standing | None,
 ) -> tuple[Record, Path] | None:
-    """The finished record and where its files wait; None if the inputs still hash to `done_for`.
+    """The finished record and where its files wait; None if what was `done` still stands.
 
     `share` holds the threads and the memory that it may take.
     """
     start = time.perf_counter()
-    content = digest([sha256(path) for path in found.inputs])
-    if content == done_for:
+    identity = identify(found, request)
+    if done and done.content == identity.content and all(map(_is_retouched, done.shrunk)):
         return None
     frames = _decoded_once(_open(found, request))
-    result = pipeline.stack(frames, **(request.options | share))
+    result = record.run.changed(**share).stack(frames)
     staging = work / os.urandom(6).hex()
     try:
         staging.mkdir()
@@ -104,17 +94,30 @@ def fuse(
         raise type(error)(str(error).replace(str(staging), str(record.folder))) from error
     verdict = result.verdict and {key: result.verdict[key] for key in ("grade", "reasons")}
     return replace(
-        record, files=files, verdict=verdict, notices=list(result.notices), content=content,
-        frames=len(result.sources), seconds=round(time.perf_counter() - start, 3),
-    ), staging  # fmt: skip
+        record,
+        files=files,
+        verdict=verdict,
+        notices=list(result.notices),
+        content=identity.content,
+        hashes=list(identity.hashes),
+        frames=len(result.sources),
+        seconds=round(time.perf_counter() - start, 3),
+    ), staging
+
+
+def _is_retouched(path: Path) -> bool:
+    """Whether a file that has shrunk is still a whole picture."""
+    try:
+        io.open_stacks([path])[-1][-1].read()
+    except AllsharpError:
+        return False
+    return True
 
 
 def _open(found: Found, request: Request) -> Frames:
-    reading = reading_options(request.options)
     if found.part is None:
-        return io.open_frames(found.inputs, **reading)
-    frames: Frames = _stacks(found.inputs, found.stamp, json.dumps(reading))[found.part]
-    return frames
+        return request.run_for(found).open()
+    return _stacks(found.inputs, found.stamp, json.dumps(request.run.reading))[found.part]
 
 
 @lru_cache(1)  # a plate's stacks come one after another
@@ -128,15 +131,7 @@ def _decoded_once(frames: Frames) -> Frames:
     if size > _KEPT_BYTES or frames.cheap_regions:
         return frames
 
-    def keeping(decode: Callable[[int], Pixels]) -> Callable[[int], Pixels]:
-        kept = cache(decode)
-        return lambda scale: kept(scale).copy()  # fusing repairs a decoded frame in place
-
-    return Frames(
-        [replace(frame, decode=keeping(frame.decode)) for frame in frames],
-        orientation=frames.orientation, notices=frames.notices, options=frames.options,
-        calibration=frames.calibration, files=frames.paths,
-    )  # fmt: skip
+    return frames.replaced([replace(f, decode=cache(f.decode), fresh=False) for f in frames])
 
 
 def _write(result: Result, record: Record, request: Request) -> None:
@@ -151,9 +146,10 @@ def _write(result: Result, record: Record, request: Request) -> None:
         for name, ending in request.extras.items()
     }
     result.save(record.result, **(request.saving | extras))
-    place("reports", ".json").write_text(json.dumps(result.recipe()))  # indenting is far slower
-    place("thumbnails", ".jpg").write_bytes(_thumbnail(result))
-    if kinds := request.exports.keys() & {"aligned", "slabs"}:
+    report = json.dumps(result.recipe())  # indenting is far slower
+    io.write_bytes(place("reports", ".json"), report.encode())
+    io.write_bytes(place("thumbnails", ".jpg"), _thumbnail(result))
+    if kinds := request.exports.keys() & SERIES_FOLDERS:
         folders: dict[str, Any] = {kind: place(kind) for kind in kinds}
         result.export(suffix=record.result.suffix, **(request.exports | folders))
 

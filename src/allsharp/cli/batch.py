@@ -7,17 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from allsharp.batch.request import EXTRAS, FILE_OPTIONS, FORMATS
-from allsharp.cli import stack
-from allsharp.cli.common import PATH, Sectioned, offering
+from allsharp.cli.common import PATH, InSection, Sectioned, offering
+from allsharp.cli.declared import given, options_of, parameter
 from allsharp.cli.terminal import notice, plain, progress_bar
+from allsharp.options import (
+    Extras,
+    InputOptions,
+    NetworkSettings,
+    Option,
+    Options,
+    Series,
+    SparseSettings,
+    declared,
+)
+from allsharp.options.extras import PICTURE_FORMATS
 
 if TYPE_CHECKING:
     from allsharp.batch import Record, Summary
 
-_NOT_TAKEN = ("inputs", "output", "recipe")
 _COUNT = click.IntRange(min=1)
-_FORMATS = sorted(FORMATS, key=len)  # the everyday ones first
 
 
 @click.command("batch", cls=Sectioned)
@@ -27,8 +35,8 @@ _FORMATS = sorted(FORMATS, key=len)  # the everyday ones first
 )
 @click.option(
     "--format",
-    metavar=f"[{'|'.join(_FORMATS)}]",
-    shell_complete=offering(_FORMATS),
+    metavar=f"[{'|'.join(PICTURE_FORMATS)}]",
+    shell_complete=offering(PICTURE_FORMATS),
     help="The results' format.  [default: that of the frames; tif for RAW]",
 )
 @click.option("--dry-run", is_flag=True, help="Show the stacks that were found, and write nothing.")
@@ -54,6 +62,7 @@ _FORMATS = sorted(FORMATS, key=len)  # the everyday ones first
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
 @click.option("--overwrite", is_flag=True, help="Redo finished stacks too.")
+@options_of(Options, InputOptions, NetworkSettings, SparseSettings)
 @click.pass_context
 def command(context: click.Context, /, source: Path, output: Path, **options: Any) -> None:
     """Fuse every stack of a card, a collection or a plate.
@@ -68,12 +77,6 @@ def command(context: click.Context, /, source: Path, output: Path, **options: An
     """
     from allsharp.batch import run_batch
 
-    chosen = {
-        name: value
-        for name, value in options.items()
-        if context.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT
-    }
-
     def tell(record: "Record") -> None:
         if record.error is None:
             click.echo(plain(f"{output / str(record.picture)}: {record.status}"))
@@ -87,7 +90,7 @@ def command(context: click.Context, /, source: Path, output: Path, **options: An
         notice(f"watching {source}; stop with Ctrl-C")
     with progress_bar() as progress:
         summary = run_batch(
-            source, output, progress=progress, on_stack=tell, on_notice=notice, **chosen
+            source, output, progress=progress, on_stack=tell, on_notice=notice, **given(options)
         )
     if options["dry_run"]:
         _show_plan(summary)
@@ -130,23 +133,28 @@ def _count(number: int, thing: str) -> str:
     return f"{number} {thing}{'s' * (number != 1)}"
 
 
-def _for_many(option: click.Parameter) -> click.Parameter:
+def _for_many(name: str, facts: Option) -> click.Parameter:
     """An option that names one file or folder names none here: each stack gets its own."""
-    if option.type is not PATH or option.name in FILE_OPTIONS:
-        return option
-    if option.metavar == "DIR":
-        text = f"Also write DIR/allsharp/{option.name}/STACK/."
-        return click.Option(option.opts, is_flag=True, help=text)
-    formats = EXTRAS[str(option.name)]
-    others = ", ".join(formats[1:])
-    text = f"Also write DIR/allsharp/{option.name}/STACK.{formats[0]} (or {others})."
-    if option.name == "report":
+    flags, settings = parameter(name, facts)
+    if facts.kind is not Path:
+        return InSection([flags], **settings)
+    if not facts.formats:
+        text = f"Also write DIR/allsharp/{name}/STACK/."
+        return InSection([flags], is_flag=True, help=text, section=facts.section)
+    usual, *others = facts.formats
+    text = f"Also write DIR/allsharp/{name}/STACK.{usual} (or {', '.join(others)})."
+    if name == "report":
         text = "Also write each verdict as a page; the JSON report is always written."
-    return click.Option(
-        option.opts, is_flag=False, flag_value=True, type=click.UNPROCESSED, metavar="[FORMAT]",
-        help=text, shell_complete=offering(formats),
-    )  # fmt: skip
+    return InSection(
+        [flags],
+        is_flag=False,
+        flag_value=True,
+        type=click.UNPROCESSED,
+        metavar="[FORMAT]",
+        help=text,
+        section=facts.section,
+        shell_complete=offering(facts.formats),
+    )
 
 
-_own = {*_NOT_TAKEN, *(option.name for option in command.params)}
-command.params += [_for_many(option) for option in stack.command.params if option.name not in _own]
+command.params += [_for_many(name, facts) for name, facts in declared(Extras, Series).items()]

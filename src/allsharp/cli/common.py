@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from allsharp.options.declaring import SECTIONS
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -37,12 +39,6 @@ def paths_argument(
 
 
 inputs_argument = paths_argument("inputs", "INPUT...", required=True)
-threads_option = click.option(
-    "--threads",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Threads to use.  [default: all cores]",
-)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
@@ -62,27 +58,21 @@ def listed(names: tuple[str, ...]) -> str:
     return f"{', '.join(names[:-1])} or {names[-1]}"
 
 
+class InSection(click.Option):
+    def __init__(self, *arguments: Any, section: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.section = section
+
+
 class Sectioned(click.Command):
     """A command whose --help puts its many options under headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        headings = {name: title for title, names in _SECTIONS.items() for name in names.split()}
-        sections: dict[str, list[tuple[str, str]]] = {key: [] for key in ("Options", *_SECTIONS)}
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in SECTIONS}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
-                sections[headings.get(str(parameter.name), "Options")].append(row)
+                sections[getattr(parameter, "section", SECTIONS[0])].append(row)
         for title, rows in sections.items():
             if rows:
                 with formatter.section(title):
                     formatter.write_dl(rows, col_max=24)
-
-
-_SECTIONS = {
-    "Aligning and cleaning": "align exposure screen local dark flat reference crop",
-    "More outputs": "depth confidence index mesh stereo rocking relief report aligned slabs "
-    "slab_size slab_overlap",
-    "Camera RAW and video": "white_balance raw_exposure colour_space video_frames",
-    "Microscopy": "values scale_bar z_axis axes focus_channel z_step pixel_size refractive_index",
-    "Settings of single methods": "device weights consistency wavelet levels patch stride atoms "
-    "error_bound dictionaries",
-}

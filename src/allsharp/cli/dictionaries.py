@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from allsharp.cli.common import PATH, overwrite_option, paths_argument, threads_option
-from allsharp.cli.sparse_options import sparse_options
+from allsharp.cli.common import PATH, overwrite_option, paths_argument
+from allsharp.cli.declared import given, options_of, threads_option
 from allsharp.cli.terminal import plain, progress_bar
-from allsharp.options import ALIGNMENTS, DEVICES, EXPOSURES
+from allsharp.options import Options, SparseSettings
 
 
 @click.command("dictionaries")
@@ -20,10 +20,8 @@ from allsharp.options import ALIGNMENTS, DEVICES, EXPOSURES
     type=click.Choice(["dwt-sr", "sr"]),
     help="The method to learn for.  [default: dwt-sr]",
 )
-@click.option("--align", type=click.Choice(ALIGNMENTS), help="As for allsharp stack.")
-@click.option("--exposure", type=click.Choice(EXPOSURES), help="As for allsharp stack.")
-@click.option("--device", type=click.Choice(DEVICES), help="Where patches are coded.")
-@sparse_options
+@options_of(Options, only={"align", "exposure", "device"})
+@options_of(SparseSettings)
 @overwrite_option
 @threads_option
 def command(
@@ -62,9 +60,8 @@ def command(
     else:
         frames = io.open_frames(inputs)
         check_outputs(frames.paths)
-        given = {name: value for name, value in options.items() if value is not None}
         with progress_bar() as progress:
-            found = learn_dictionaries(frames, progress=progress, **given)
+            found = learn_dictionaries(frames, progress=progress, **given(options))
     if output:
         found.save(output, overwrite=overwrite)
     if draw:

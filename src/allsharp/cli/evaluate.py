@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from allsharp.cli.common import PATH, offering, overwrite_option, threads_option
+from allsharp.cli.common import PATH, offering, overwrite_option
+from allsharp.cli.declared import threads_option
 from allsharp.cli.score import metric_option
 from allsharp.cli.terminal import notice, plain, progress_bar
 from allsharp.options import ALIGNMENTS, DEVICES, METHODS

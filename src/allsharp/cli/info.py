@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from allsharp.cli.common import Sectioned, inputs_argument
-from allsharp.cli.input_options import input_options
+from allsharp.cli.declared import options_of
 from allsharp.cli.terminal import notice, plain
+from allsharp.options import InputOptions, Options
 
 if TYPE_CHECKING:
     from allsharp.io.frames import Frames
@@ -17,14 +18,14 @@ if TYPE_CHECKING:
 
 @click.command("info", cls=Sectioned)
 @inputs_argument
-@input_options
+@options_of(InputOptions)
 def command(inputs: tuple[Path, ...], **options: Any) -> None:
     """List the frames found and the memory needed to stack them.
 
     Also shows their order, axes, channels and spacing. INPUT is as for allsharp stack.
     """
     from allsharp import io
-    from allsharp.run.pipeline import memory_needed
+    from allsharp.fusion.memory import memory_needed
 
     stacks = io.open_stacks(inputs, **options)
     frames = stacks[0]
@@ -38,7 +39,7 @@ def command(inputs: tuple[Path, ...], **options: Any) -> None:
         *_calibration(frames),
         ("orientation", str(frames.orientation)),
         ("ICC profile", "yes" if frames[len(frames) // 2].metadata().icc else "no"),
-        ("memory", f"about {round(memory_needed(frames) / 1e6, -1):,.0f} MB"),
+        ("memory", f"about {round(memory_needed(frames, Options()) / 1e6, -1):,.0f} MB"),
     ]
     for label, text in rows:
         click.echo(plain(f"{label:<13}{text}"))

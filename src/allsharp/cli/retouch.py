@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from allsharp.cli.common import PATH, overwrite_option, threads_option
+from allsharp.cli.common import PATH, overwrite_option
+from allsharp.cli.declared import threads_option
 from allsharp.cli.terminal import notice, plain, progress_bar
 
 
@@ -30,7 +31,7 @@ def command(project: Path, output: Path, overwrite: bool, threads: int | None) -
     from allsharp.output.outputs import Outputs
 
     saved = retouch.Project.load(project)
-    frames = saved.setup.open()
+    frames = saved.run.open()
     inputs = project, *frames.paths
     Outputs(output).check([frames], Budget(), exact=False, overwrite=overwrite, inputs=inputs)
     with progress_bar() as progress:

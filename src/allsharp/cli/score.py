@@ -5,14 +5,32 @@ from pathlib import Path
 
 import click
 
-from allsharp.cli.common import PATH, offering, paths_argument, threads_option
+from allsharp.cli.common import PATH, offering, paths_argument
+from allsharp.cli.declared import threads_option
 from allsharp.cli.terminal import notice, progress_bar
 
 # Repeated from allsharp.metrics, which loads numerical libraries.
 METRIC_NAMES = (
-    "entropy", "sd", "sf", "q_mi", "q_ncie", "q_abf", "q_xy", "q_y", "q_p", "q_z", "q_m", "q_c",
-    "q_s", "q_w", "q_e", "q_cb", "q_cv", "psnr", "ssim",
-)  # fmt: skip
+    "entropy",
+    "sd",
+    "sf",
+    "q_mi",
+    "q_ncie",
+    "q_abf",
+    "q_xy",
+    "q_y",
+    "q_p",
+    "q_z",
+    "q_m",
+    "q_c",
+    "q_s",
+    "q_w",
+    "q_e",
+    "q_cb",
+    "q_cv",
+    "psnr",
+    "ssim",
+)
 
 
 def _split(context: click.Context, option: object, values: tuple[str, ...]) -> list[str] | None:

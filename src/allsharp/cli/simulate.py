@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from allsharp.cli.common import PATH, listed, offering, overwrite_option, threads_option
+from allsharp.cli.common import PATH, listed, offering, overwrite_option
+from allsharp.cli.declared import threads_option
 from allsharp.cli.terminal import notice, plain, progress_bar
 
 # Repeated from allsharp.simulate, which loads numerical libraries.

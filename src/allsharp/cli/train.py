@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from allsharp.cli.common import PATH, overwrite_option, threads_option
+from allsharp.cli.common import PATH, overwrite_option
+from allsharp.cli.declared import threads_option
 from allsharp.cli.terminal import notice, plain, progress_bar
 from allsharp.options import DEVICES
 

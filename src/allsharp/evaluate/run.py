@@ -15,9 +15,9 @@ from allsharp.evaluate.results import Evaluation, Problem, Row
 from allsharp.evaluate.sources import read_sources
 from allsharp.fusion.methods import table
 from allsharp.metrics import Named, Picture, Scorer, choose
-from allsharp.options import METHODS, Options, check_choice
+from allsharp.options import AS_THEY_ARE, METHODS, Options, check_choice
 from allsharp.output.result import Result
-from allsharp.run.pipeline import fuse
+from allsharp.run.verbs import fuse
 
 Entrant = MethodEntrant | OutputsEntrant
 _WARM_UP_SIDE = 96
@@ -62,7 +62,7 @@ def evaluate(
     A scene or an entrant that fails is listed in `Evaluation.problems`, and the rest go on.
     `on_scene` is given each scene's pictures, to draw or to save.
     """
-    options = Options(align=align, exposure="none", threads=threads, device=device)
+    options = replace(Options(threads=threads, device=device, **AS_THEY_ARE), align=align)
     own = [MethodEntrant.parse(item) if isinstance(item, str) else item for item in methods]
     others = [o if isinstance(o, OutputsEntrant) else OutputsEntrant.parse(o) for o in outputs]
     entrants: list[Entrant] = [*own, *others]

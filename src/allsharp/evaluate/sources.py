@@ -22,7 +22,7 @@ def read_sources(scene: Scene, options: Options) -> list[Named]:
             pictures = workers.map(frames.read, range(len(frames)))
         else:
             found = survey(frames, options, workers)
-            aligned = AlignedStack(frames, found, found.canvas, workers)
+            aligned = AlignedStack.of(frames, found, workers)
             pictures = [quantise(frame.pixels(), frames.dtype) for frame in aligned.frames()]
     return [
         Named(frame.name, upright(picture, frames.orientation))

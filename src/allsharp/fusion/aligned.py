@@ -11,7 +11,7 @@ from allsharp.base.lanes import LANES, aligned_zeros, whole_lanes
 from allsharp.base.pixels import Doubles, Floats, Pixels, interleave, range_of
 from allsharp.base.workers import Workers, read_ahead
 from allsharp.io.frames import Frames
-from allsharp.options import Options
+from allsharp.options import AS_THEY_ARE, Options
 from allsharp.survey import Survey, survey
 from allsharp.survey.align import field, geometry, warp
 from allsharp.tiles import Region, bounds
@@ -19,8 +19,6 @@ from allsharp.tiles import Region, bounds
 _TILE, _PIECE = (64, 512), (1024, 2048)
 _NEVER_CLIPS = np.inf
 _SPARE = 32  # pixels read around a window, for resampling and repairs
-# Pixels from other sources may be the caller's own, or be kept for the next reading.
-_DECODED_AFRESH = (".jpg", ".jpeg", ".png")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +85,10 @@ class AlignedStack:
     """Called after each frame of a pass."""
     wanted: Region | None = None
     """The part of the canvas that will be used, if the rest is only a margin."""
+
+    @classmethod
+    def of(cls, frames: Frames, found: Survey, workers: Workers) -> Self:
+        return cls(frames, found, found.canvas, workers)
 
     def __len__(self) -> int:
         return len(self.survey.alignment.order)
@@ -203,9 +205,8 @@ class AlignedStack:
 
     def _repaired(self, index: int, box: Region) -> Pixels:
         frame, blemishes = self.source[index], self.survey.alignment.blemishes.within(box)
-        pixels = self.survey.calibration.read(self.source, index, 1, box)
-        fresh = frame.path is not None and frame.path.suffix.lower() in _DECODED_AFRESH
-        return blemishes.repaired(pixels, self.source.colours, in_place=fresh)
+        pixels = self.survey.correction.read(self.source, index, 1, box)
+        return blemishes.repaired(pixels, self.source.colours, in_place=frame.fresh)
 
     def _white_of(self, index: int) -> float:
         """That of a whole frame, which is read piece by piece."""
@@ -223,5 +224,5 @@ def _reordered(pixels: Pixels, channels: list[int]) -> Pixels:
 def as_they_are(source: io.Source, workers: Workers) -> AlignedStack:
     """Frames that need neither alignment nor exposure matching."""
     frames = io.open_frames(source)
-    found = survey(frames, Options(align="none", exposure="none"), workers)
-    return AlignedStack(frames, found, found.canvas, workers)
+    found = survey(frames, Options(**AS_THEY_ARE), workers)
+    return AlignedStack.of(frames, found, workers)

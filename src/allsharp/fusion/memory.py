@@ -10,7 +10,6 @@ from typing import Self
 from allsharp.base.process import available_cores, available_memory
 from allsharp.base.workers import read_ahead
 from allsharp.errors import InputError
-from allsharp.fusion.protocol import Plan
 from allsharp.io.frames import VALUES_AT_ONCE, Frames
 from allsharp.options import Options
 from allsharp.survey.sampling import reads_whole
@@ -31,8 +30,9 @@ class Budget:
     """Of the input, for messages."""
 
     @classmethod
-    def of(cls, frames: Frames, options: Options, *, corrections: int = 0) -> Self:
-        """Refuses a cap too small to work in. `corrections` counts dark and flat frames."""
+    def of(cls, frames: Frames, options: Options) -> Self:
+        """Refuses a cap too small to work in."""
+        corrections = (options.dark is not None) + (options.flat is not None)
         pixels, threads = math.prod(frames.shape), options.threads or available_cores()
         each = _THREAD + (_NETWORK if options.values != "source" else 0)
         correcting = 4 * pixels * frames.colours * (corrections + 3) if corrections else 0
@@ -65,14 +65,28 @@ class Budget:
                 f"give --memory {least}MB or more{otherwise}"
             )
 
-    def fusing(self, plan: Plan, frames: Frames) -> tuple[float, float]:
-        """What running a plan takes at any size, and for each pixel of a window."""
+    def fusing(self, bytes_per_pixel: float, frames: Frames) -> tuple[float, float]:
+        """What a method with this working memory takes at any size, and for each pixel."""
         pixel = len(frames.roles) * frames.dtype.itemsize
         reading = (read_ahead(self.threads) + 2) * pixel * frames.cheap_regions
-        return self._decoded(frames), _SLACK * (plan.bytes_per_pixel + reading + 2 * pixel + 4)
+        return self._decoded(frames), _SLACK * (bytes_per_pixel + reading + 2 * pixel + 4)
 
     def _decoded(self, frames: Frames) -> float:
         return 0 if frames.cheap_regions else (read_ahead(self.threads) + 3) * _size(frames)
+
+
+def memory_needed(frames: Frames, options: Options) -> float:
+    """The most that the default method takes without a cap, whatever the frame count."""
+    from allsharp.fusion import regions
+    from allsharp.fusion.methods import auto, source
+
+    options = options.settled(z_labelled=frames.calibration.z_labelled)
+    budget = Budget.of(frames, replace(options, memory=None))
+    method = source if options.values == "source" else auto
+    bytes_per_pixel, working = method.most_bytes(frames)
+    fixed, each = budget.fusing(bytes_per_pixel, frames)
+    window = min(math.prod(frames.shape), min(working, regions.WORKING_BYTES) / bytes_per_pixel)
+    return budget.taken - _COMPILER + fixed + window * each
 
 
 def _size(frames: Frames) -> int:

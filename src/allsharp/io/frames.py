@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-import cv2
 import numpy as np
 
-from allsharp.base.pixels import Pixels
+from allsharp.base.pixels import Pixels, block_means, mean_type
 from allsharp.errors import InputError
 from allsharp.io.calibration import Calibration, choose_focus, plain_channels
 from allsharp.options.reading import InputOptions
@@ -26,7 +25,6 @@ VALUES_AT_ONCE = 1 << 24
 """A reduced read of a larger frame goes piece by piece, if the format allows."""
 
 _BAND = 1024  # rows
-_REDUCED_AS_IS = (np.uint8, np.uint16)
 _REMEDY = "export all frames alike or leave this one out"
 
 
@@ -59,6 +57,8 @@ class Frame:
     """Full-size pixels of a region, if they can be had without decoding the rest."""
     packed: bool = False
     """Whether decoding it takes several times as long as reading its pixels from a disk."""
+    fresh: bool = False
+    """Whether each reading gives pixels that nobody else holds, which the reader may change."""
     independent: bool = False
     """Whether the channels are separate measurements, not colour and alpha."""
     z: float | None = None
@@ -90,16 +90,15 @@ class Frame:
         if self.crop is None or (wanted == whole and modest):
             pixels = self._clean(self.decode(scale))
             if pixels.shape[:2] == self.shape:
-                pixels = _block_means(pixels, scale)
+                pixels = block_means(pixels, scale)
             return pixels[wanted.slices]
         if scale == 1:
             return self._clean(self.crop(wanted))
-        dtype = self.dtype if self.dtype in _REDUCED_AS_IS else np.dtype(np.float32)
-        small = np.empty((*wanted.shape, self.channels), dtype)
+        small = np.empty((*wanted.shape, self.channels), mean_type(self.dtype))
         width = max(VALUES_AT_ONCE // (_BAND * self.channels), _BAND)
         for piece in wanted.tiles(max(_BAND // scale, 1), max(width // scale, 1)):
             pixels = self._clean(self.crop(Region(*(value * scale for value in piece))))
-            small[piece.moved(-wanted.top, -wanted.left).slices] = _block_means(pixels, scale)
+            small[piece.moved(-wanted.top, -wanted.left).slices] = block_means(pixels, scale)
         return small
 
     def _clean(self, pixels: Pixels) -> Pixels:
@@ -190,6 +189,17 @@ class Frames(Sequence[Frame]):
         taken._frames = tuple(self._frames[position] for position in positions)
         return taken
 
+    def replaced(self, frames: Sequence[Frame], options: InputOptions | None = None) -> "Frames":
+        """Other frames, or the same ones read otherwise, with all else that is known of these."""
+        return Frames(
+            frames,
+            orientation=self.orientation,
+            notices=self.notices,
+            options=options or self.options,
+            calibration=self.calibration,
+            files=self.paths,
+        )
+
     def read(self, index: int, region: Region | None = None, scale: int = 1) -> Pixels:
         """Frame `index` as stored, (H, W, C). `region` is in pixels of the reduced picture."""
         return self._frames[index].read(scale, region)
@@ -227,14 +237,3 @@ def _check_alike(frame: Frame, typical: Frame) -> None:
             f"{frame.name}: is {frame.shape[1]} x {frame.shape[0]} px, but {typical.name} is "
             f"{typical.shape[1]} x {typical.shape[0]}; {_REMEDY}"
         )
-
-
-def _block_means(pixels: Pixels, scale: int) -> Pixels:
-    height, width = pixels.shape[0] // scale, pixels.shape[1] // scale
-    whole_blocks = pixels[: height * scale, : width * scale]
-    if scale == 1 or not whole_blocks.size:
-        return pixels[:height, :width]
-    if pixels.dtype not in _REDUCED_AS_IS:
-        whole_blocks = whole_blocks.astype(np.float32, copy=False)
-    small = cv2.resize(whole_blocks, (width, height), interpolation=cv2.INTER_AREA)
-    return small.reshape(height, width, -1)

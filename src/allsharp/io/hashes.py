@@ -6,7 +6,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from allsharp.base.files import is_clutter
+from allsharp.io.frames import Frames
 from allsharp.io.guards import blaming
+from allsharp.tiles import Region
+
+_REACH = 256  # pixels
 
 
 def stamp(path: Path) -> tuple[tuple[str, int, int, int], ...]:
@@ -21,6 +25,15 @@ def stamp(path: Path) -> tuple[tuple[str, int, int, int], ...]:
 def sha256(path: Path) -> str:
     """Of a file; or of the names and hashes of the files in a folder, such as a Zarr store."""
     return _sha256(path.absolute(), stamp(path))
+
+
+def of_planes(frames: Frames) -> list[str]:
+    """Of the middle of a few planes. A blank one, which other stacks have too, is left out."""
+    whole = Region(0, 0, *frames.shape)
+    middle = Region(whole.height // 2, whole.width // 2, 0, 0).grown(_REACH, within=whole)
+    planes = (frames.read(len(frames) * quarter // 4, middle) for quarter in (1, 2, 3))
+    varied = (plane for plane in planes if (plane != plane[0, 0]).any())
+    return [hashlib.sha256(plane.tobytes()).hexdigest() for plane in varied]
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -51,9 +51,18 @@ def frames(path: Path) -> list[Frame]:
 
     channels = 1 if mode == "L" else 3
     return [
-        Frame(str(path), shape, channels, np.dtype(np.uint8), decode, metadata,
-              orientation=orientation, is_result=is_result)
-    ]  # fmt: skip
+        Frame(
+            str(path),
+            shape,
+            channels,
+            np.dtype(np.uint8),
+            decode,
+            metadata,
+            orientation=orientation,
+            is_result=is_result,
+            fresh=True,
+        )
+    ]
 
 
 def encode(picture: Pixels, icc: bytes | None, tags: Image.Exif | None) -> bytes:
@@ -116,6 +125,9 @@ def _decode(data: bytes, space: str, height: int, width: int) -> Pixels:
             count = int(padding[1])
             if len(set(scans[-count:])) == 1:
                 return attempt(header + scans[:-count] + _END_OF_IMAGE)
+        if "subsampling level" in str(error):  # valid, but not one that simplejpeg has a name for
+            with JpegImagePlugin.JpegImageFile(BytesIO(data)) as image:
+                return np.array(image)
         if any(warning in str(error) for warning in _HARMLESS):
             return attempt(data, strict=False)
         raise

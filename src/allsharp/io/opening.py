@@ -161,7 +161,4 @@ def _reopened(frames: Frames, given: dict[str, Any]) -> Frames:
         return frames
     if "frames" in changed:
         frames = frames.take(select(len(frames), options, "the stack"))
-    return Frames(
-        list(frames), orientation=frames.orientation, notices=frames.notices, options=options,
-        calibration=frames.calibration, files=frames.paths,
-    )  # fmt: skip
+    return frames.replaced(list(frames), options)

@@ -42,9 +42,19 @@ def frames(path: Path) -> list[Frame]:
 
     dtype = np.dtype(np.uint16 if bits == 16 else np.uint8)
     return [
-        Frame(str(path), (height, width), channels, dtype, decode, metadata,
-              orientation=orientation, is_result=is_result, packed=True)
-    ]  # fmt: skip
+        Frame(
+            str(path),
+            (height, width),
+            channels,
+            dtype,
+            decode,
+            metadata,
+            orientation=orientation,
+            is_result=is_result,
+            packed=True,
+            fresh=True,
+        )
+    ]
 
 
 def encode(picture: Pixels, icc: bytes | None, tags: Image.Exif | None) -> bytes:

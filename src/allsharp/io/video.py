@@ -32,9 +32,13 @@ def frames(path: Path, options: InputOptions) -> tuple[list[Frame], list[str]]:
     with blaming(path), _capture(path) as video:
         height, width, count, turn = (
             int(video.get(code))
-            for code in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH,
-                         cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_ORIENTATION_META)
-        )  # fmt: skip
+            for code in (
+                cv2.CAP_PROP_FRAME_HEIGHT,
+                cv2.CAP_PROP_FRAME_WIDTH,
+                cv2.CAP_PROP_FRAME_COUNT,
+                cv2.CAP_PROP_ORIENTATION_META,
+            )
+        )
         check_size((height, width), path)
         if count < 1:
             raise ValueError("it states no frames")
@@ -115,6 +119,13 @@ def _differs(contrast: Floats, last: Floats) -> bool:
 def _spilled(spill: Spill, pixels: Pixels, path: Path, index: int, orientation: int) -> Frame:
     read = spill.store(pixels)
     return Frame(
-        f"{path} frame {index}", (pixels.shape[0], pixels.shape[1]), 3, pixels.dtype,
-        lambda scale: read(None), path=path, orientation=orientation, index=index, crop=read,
-    )  # fmt: skip
+        f"{path} frame {index}",
+        (pixels.shape[0], pixels.shape[1]),
+        3,
+        pixels.dtype,
+        lambda scale: read(None),
+        path=path,
+        orientation=orientation,
+        index=index,
+        crop=read,
+    )

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from allsharp.base.pixels import Floats, Pixels, quantise
+from allsharp.base.pixels import Floats, Pixels, block_means, quantise
 from allsharp.fusion.methods.regularise import enlarge
 from allsharp.fusion.protocol import Fused
 from allsharp.io import orientation
@@ -95,8 +94,11 @@ def gathered(read: Read, whole: Region, scale: int = 1) -> Pixels:
     for piece in small.tiles(*(max(side // scale, 1) for side in PIECE)):
         values = read(Region(*(value * scale for value in piece)).grown(0, within=whole))
         if scale > 1:
-            means = cv2.resize(values.astype("f4"), piece.shape[::-1], None, 0, 0, cv2.INTER_AREA)
-            values = quantise(means, out.dtype)
+            short = [(0, max(scale - side, 0)) for side in values.shape[:2]]  # a side under a block
+            values = quantise(
+                block_means(np.pad(np.atleast_3d(values), [*short, (0, 0)], "edge"), scale),
+                out.dtype,
+            )
         out[piece.slices] = np.atleast_3d(values)
     return out
 

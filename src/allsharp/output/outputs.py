@@ -2,67 +2,39 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 
 from allsharp import io
 from allsharp.base.files import folded
-from allsharp.errors import InputError, OptionError, OutputError
+from allsharp.errors import InputError, OutputError
 from allsharp.fusion.memory import Budget
 from allsharp.io import ome
 from allsharp.io.calibration import Channel
 from allsharp.io.frames import Frames
 from allsharp.io.orientation import upright_shape
+from allsharp.options.extras import EXTRA_FORMATS, Extras, format_of
 from allsharp.output.layers import index_type
 
 LAYERS = ("picture", "depth", "confidence", "index")
 RELIEF_SIDES = {"mesh": 4096, "stereo": 4096, "rocking": 1024}
 """A picture with a longer side is reduced for these."""
 
-_ENDINGS = {
-    "report": (".json", ".html"),
-    "mesh": (".glb", ".gltf"),
-    "stereo": (".jpg", ".jpeg", ".png", ".tif", ".tiff"),
-    "rocking": (".gif", ".webp", ".png"),
-}
 _RELIEF_BYTES = {"mesh": 30, "stereo": 50, "rocking": 130}  # for each pixel, as reduced
 _TO_OME = "write a .ome.tif or .ome.zarr"
 
 
 @dataclass(frozen=True)
-class Outputs:
+class Outputs(Extras):
     """The files to write; see `Result.save`. Either all of them appear, or none."""
 
     picture: Path
-    depth: Path | None = None
-    confidence: Path | None = None
-    report: Path | None = None
-    index: Path | None = None
-    mesh: Path | None = None
-    stereo: Path | None = None
-    rocking: Path | None = None
-    scale_bar: bool = False
-    relief: float = 1.0
-
-    def __post_init__(self) -> None:
-        for name in (*LAYERS, *_ENDINGS):
-            if (path := getattr(self, name)) is not None:
-                object.__setattr__(self, name, Path(path))
-        if not 0 < abs(self.relief) <= 1000:
-            raise OptionError(f"relief is {self.relief}; give a factor from -1000 to 1000, not 0")
-
-    @classmethod
-    def taken_from(cls, picture: Any, options: dict[str, Any]) -> Self:
-        """Removes its own fields from `options`."""
-        own = {field.name for field in fields(cls)} & options.keys()
-        return cls(picture, **{name: options.pop(name) for name in own})
 
     @property
     def paths(self) -> dict[str, Path]:
-        named = ((name, getattr(self, name)) for name in (*LAYERS, *_ENDINGS))
+        named = ((name, getattr(self, name)) for name in ("picture", *EXTRA_FORMATS))
         return {name: path for name, path in named if path}
 
     @property
@@ -70,9 +42,14 @@ class Outputs:
         return self.report is not None and self.report.suffix.lower() == ".html"
 
     def check(
-        self, stacks: Sequence[Frames], budget: Budget, *, exact: bool, overwrite: bool,
+        self,
+        stacks: Sequence[Frames],
+        budget: Budget,
+        *,
+        exact: bool,
+        overwrite: bool,
         inputs: Iterable[Path],
-    ) -> None:  # fmt: skip
+    ) -> None:
         """Refuse what could not be written. `exact` values must survive their format."""
         inputs, seen = tuple(inputs), set()
         if self.scale_bar:
@@ -129,8 +106,8 @@ class Outputs:
         self, name: str, path: Path, stacks: Sequence[Frames], *, exact: bool
     ) -> None:
         frames, suffix = stacks[0], path.suffix.lower()
-        if name in _ENDINGS and suffix not in _ENDINGS[name]:
-            endings = " or ".join(_ENDINGS[name])
+        if name not in LAYERS and not format_of(path.name, EXTRA_FORMATS[name]):
+            endings = " or ".join(f".{ending}" for ending in EXTRA_FORMATS[name])
             raise OutputError(f"{path}: is no kind of {name}; end the name in {endings}")
         if len(stacks) > 1 and suffix != ".json":
             remedy = _TO_OME if name in LAYERS else "leave it out, or use allsharp batch"

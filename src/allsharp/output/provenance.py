@@ -5,11 +5,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from allsharp.base.stored import Format
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import sha256
+from allsharp.options import NetworkSettings, SparseSettings, declared
 
-VERSION = 1
-FILE_SETTINGS = ("weights", "dictionaries")
+_REFUSAL = "is not a recipe; give a .json file that --report or batch wrote"
+REPORT = Format(name="allsharp-report", version=1, refusal=_REFUSAL)
+REPORTS = Format(name="allsharp-reports", version=1, refusal=_REFUSAL)
+"""Those of several stacks, in one file."""
+RECIPE = Format(version=1, refusal=_REFUSAL)
+"""The part of a report that names its inputs."""
+FILE_SETTINGS = tuple(
+    name for name, facts in declared(NetworkSettings, SparseSettings).items() if facts.kind is Path
+)
 
 
 def with_recipe(report: dict[str, Any], frames: Frames, inputs: Iterable[Path]) -> dict[str, Any]:
@@ -23,7 +32,7 @@ def with_recipe(report: dict[str, Any], frames: Frames, inputs: Iterable[Path]) 
         if name := report["settings"].get(role):
             roles[role] = [Path(name)] if os.path.isfile(name) else []  # noqa: PTH113
     recipe = {
-        "version": VERSION,
+        "version": RECIPE.version,
         "inputs": {
             role: [{"path": str(path.absolute()), "sha256": sha256(path)} for path in paths]
             for role, paths in roles.items()

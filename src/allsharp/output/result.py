@@ -1,7 +1,7 @@
 """What stacking gives, and saving it."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,13 @@ from allsharp.base.progress import Progress
 from allsharp.base.workers import Workers
 from allsharp.fusion.protocol import Fused
 from allsharp.io.frames import Metadata
+from allsharp.options import Series
+from allsharp.output.exports import Exports
 from allsharp.output.layers import Layers, Read, gathered
 from allsharp.output.outputs import Outputs
+from allsharp.output.provenance import with_recipe
 from allsharp.output.saving import Saver, saving
-from allsharp.output.sources import Exports, Sources
+from allsharp.output.sources import Sources
 from allsharp.survey.align.alignment import Alignment
 
 PathLike = str | os.PathLike[str]
@@ -87,6 +90,7 @@ class Result:
 
     def surface(self, progress: Progress | None = None) -> Layers:
         """The measured heights by region. Unless fusing found them, the frames are read again."""
+        from allsharp.fusion import aligned, driver
         from allsharp.fusion.methods.height import Height
         from allsharp.fusion.methods.source import Source
 
@@ -95,9 +99,12 @@ class Result:
             return self.layers
         if not self._measured:
             held = sum(a.nbytes for a in vars(self._fused).values() if isinstance(a, np.ndarray))
-            sources = replace(self.sources, budget=self.sources.budget.less(held))
-            with Workers(sources.threads) as workers:
-                self._measured.append(Layers(sources, *sources.fused(Height(), workers, progress)))
+            sources, budget = self.sources, self.sources.budget.less(held)
+            with Workers(budget.threads) as workers:
+                stack = aligned.AlignedStack.of(sources.frames, sources.survey, workers)
+                self._measured.append(
+                    Layers(sources, *driver.fuse(stack, Height(), budget, progress))
+                )
         return self._measured[0]
 
     @property
@@ -122,8 +129,7 @@ class Result:
         progress: Progress | None = None,
     ) -> list[Path]:
         """Write the aligned frames, and sub-stacks of `slab_size` frames, into folders."""
-        folders = (None if folder is None else Path(folder) for folder in (aligned, slabs))
-        exports = Exports(next(folders), next(folders), slab_size, slab_overlap, suffix)
+        exports = Exports(suffix=suffix, **Series.among(locals()))
         exports.check(len(self.sources), overwrite=overwrite, inputs=self.inputs)
         return exports.write(self.sources, self.metadata, progress)
 
@@ -163,8 +169,6 @@ class Result:
 
     def recipe(self) -> dict[str, Any]:
         """The report with the hashes of the inputs, which are read once more for it."""
-        from allsharp.output.provenance import with_recipe
-
         return with_recipe(self.report, self.sources.frames, self.inputs)
 
     def add_to(self, saver: Saver, number: int, progress: Progress | None = None) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from allsharp import io
+from allsharp.base.files import stage
 from allsharp.base.pixels import Floats, Pixels, rescale
 from allsharp.base.progress import Progress, Stage
 from allsharp.fusion.memory import Budget
@@ -34,10 +35,10 @@ class Saver:
         for name, path in self.outputs.paths.items():
             if name in self._writers:
                 read, pieces = _reader(name, layers, surface), list(layers.whole.tiles(*PIECE))
-                stage = Stage(self._progress, "writing", len(pieces))
+                writing = Stage(self._progress, "writing", len(pieces))
                 for piece in pieces:
                     self._writers[name].write(number, read(piece), piece)
-                    stage.advance()
+                    writing.advance()
             elif name == "picture":
                 self.put(path, self._picture(layers, metadata))
             elif name in LAYERS:
@@ -48,7 +49,7 @@ class Saver:
                 self.put(path, self._relief(name, path, layers, surface(), metadata))
 
     def put(self, path: Path, content: bytes) -> None:
-        self._files.enter_context(io.replacing(path)).write_bytes(content)
+        stage(self._files, path, content)
 
     def _picture(self, layers: Layers, metadata: Metadata) -> bytes:
         picture, frames = layers.picture(layers.whole), layers.sources.frames
@@ -79,9 +80,13 @@ class Saver:
 
 @contextmanager
 def saving(
-    outputs: Outputs, stacks: Sequence[Frames], budget: Budget, *,
-    shape: tuple[int, int] | None = None, progress: Progress | None = None,
-) -> Iterator[Saver]:  # fmt: skip
+    outputs: Outputs,
+    stacks: Sequence[Frames],
+    budget: Budget,
+    *,
+    shape: tuple[int, int] | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Saver]:
     """For outputs that were checked. `shape` is that of a result that was cropped."""
     with ExitStack() as files, ExitStack() as streams:
         writers = {}

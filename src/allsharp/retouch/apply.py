@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from allsharp.base.progress import Progress
-from allsharp.errors import InputError
 from allsharp.output.result import Result
+from allsharp.retouch import carrying
 from allsharp.retouch.canvas import Canvas
 from allsharp.retouch.palette import Palette
 from allsharp.retouch.project import Project
@@ -22,16 +22,11 @@ def apply(
         running: `threads` and `memory`, as in `allsharp.stack`.
     """
     project = project if isinstance(project, Project) else Project.load(project)
-    frames = project.setup.open()
-    if not project.fits(frames):
-        raise InputError(
-            f"{project.setup.inputs[0]}: holds other frames than those that were retouched; "
-            "put back the ones that were added, removed or renamed"
-        )
-    result = project.setup.stack(frames, progress, **running)
+    (project, _, notices), frames = carrying.opened(project)
+    result = project.run.changed(**running).stack(frames, progress)
     project, palette = project.placed_on(result), Palette(result.sources, progress)
     Canvas(result, palette.reader).show(project.strokes, progress)
-    result.report["notices"] += skipped(project, palette)
+    result.report["notices"] += notices + skipped(project, palette)
     return result
 
 

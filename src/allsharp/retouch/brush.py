@@ -99,10 +99,12 @@ class Match:
         corner = (np.array([tile.left, tile.top]) + 0.5) / self.cell - 0.5
         matrix = np.c_[np.eye(2) / self.cell, corner - (self.cells.left, self.cells.top)]
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, tile.shape[::-1]
-        gains = np.dstack([
-            cv2.warpAffine(plane, matrix, size, None, flags, cv2.BORDER_REPLICATE)
-            for plane in np.moveaxis(self.gains, 2, 0)
-        ])  # fmt: skip
+        gains = np.dstack(
+            [
+                cv2.warpAffine(plane, matrix, size, None, flags, cv2.BORDER_REPLICATE)
+                for plane in np.moveaxis(self.gains, 2, 0)
+            ]
+        )
         matched = pixels + _lifted(pixels, self.signal) * (gains - 1)
         # A 12-bit picture in a 16-bit file must not grow a thirteenth bit.
         return np.asarray(np.minimum(matched, np.maximum(pixels, self.signal.white)), np.float32)

@@ -35,7 +35,7 @@ class Palette:
         self.sources, self._progress = sources, progress
         self._positions = {index: position for position, index in enumerate(sources.indices)}
         found = sources.survey
-        self._stack = AlignedStack(sources.frames, found, found.canvas, Workers(1))
+        self._stack = AlignedStack.of(sources.frames, found, Workers(1))
         self._frames: Cache[AlignedFrame] = Cache(FRAME_BYTES)
         self._fusions: Cache[Reader] = Cache(_FUSIONS)
 
@@ -127,10 +127,15 @@ class Palette:
         # The canvas need not start on a large pixel, so the transforms take up the rest.
         rest = geometry.shift(canvas.left % scale, canvas.top % scale)
         alignment = Alignment(
-            geometry.rescaled(full.matrices @ rest, 1 / scale), full.scores, full.gains,
-            full.reference, full.model, (full.shape[0] // scale, full.shape[1] // scale),
-            order=full.order, fields={i: f / np.float32(scale) for i, f in full.fields.items()},
-        )  # fmt: skip
+            geometry.rescaled(full.matrices @ rest, 1 / scale),
+            full.scores,
+            full.gains,
+            full.reference,
+            full.model,
+            (full.shape[0] // scale, full.shape[1] // scale),
+            order=full.order,
+            fields={i: f / np.float32(scale) for i, f in full.fields.items()},
+        )
         return Survey(alignment, found.signal, Region(*(side // scale for side in canvas)))
 
 
@@ -140,13 +145,10 @@ def reduced(frames: Frames, scale: int, found: Survey | None = None) -> Frames:
     def small(index: int, frame: Frame) -> Frame:
         @cache
         def decoded() -> Pixels:
-            read = found.calibration.read(frames, index, scale) if found else frame.read(scale)
+            read = found.correction.read(frames, index, scale) if found else frame.read(scale)
             return quantise(read, frame.dtype)
 
         shape = frame.shape[0] // scale, frame.shape[1] // scale
-        return replace(frame, shape=shape, decode=lambda _: decoded(), crop=None)
+        return replace(frame, shape=shape, decode=lambda _: decoded(), crop=None, fresh=False)
 
-    return Frames(
-        [small(index, frame) for index, frame in enumerate(frames)],
-        orientation=frames.orientation, options=frames.options, calibration=frames.calibration,
-    )  # fmt: skip
+    return frames.replaced([small(index, frame) for index, frame in enumerate(frames)])

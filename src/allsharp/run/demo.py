@@ -8,7 +8,7 @@ import numpy as np
 from allsharp import io
 from allsharp.base.pixels import Pixels
 from allsharp.base.progress import Progress
-from allsharp.run import pipeline
+from allsharp.run import verbs
 from allsharp.simulate import simulate, write_scenes
 
 _SHOWN_FRAME = 2
@@ -24,7 +24,7 @@ def run_demo(folder: Path, *, overwrite: bool = False, progress: Progress | None
     scene = simulate("beetle")
     write_scenes(folder, lambda _: scene, overwrite=overwrite, progress=progress)
     frames = io.open_frames(folder / "frames")
-    result = pipeline.stack(frames, progress=progress)
+    result = verbs.stack(frames, progress=progress)
     result.save(stacked, overwrite=overwrite)
     before = result.sources.frame(_SHOWN_FRAME)
     gutter = np.full((len(before), _GUTTER, 3), 255, np.uint8)

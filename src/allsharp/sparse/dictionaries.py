@@ -4,32 +4,20 @@ import io
 import math
 import os
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels, rescale
+from allsharp.base.stored import Content, Format
 from allsharp.errors import InputError
 from allsharp.io import check_output, write_bytes
 from allsharp.sparse.omp import check_atoms
 
-_VERSION = 1
+_REMEDY = "make one with allsharp dictionaries"
+_FORMAT = Format(version=1, refusal=f"is not a dictionary file; {_REMEDY}")
 _MAX_BYTES = 128 << 20
-_DAMAGE = (
-    EOFError,
-    KeyError,
-    MemoryError,
-    RuntimeError,
-    SyntaxError,
-    TokenError,
-    TypeError,
-    ValueError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 _DRAWN_ATOM = 24
 
 
@@ -77,27 +65,17 @@ class Dictionaries:
         """Write a NumPy .npz archive of `version`, `wavelet` and `atoms`."""
         check_output(Path(path), overwrite=overwrite)
         archive = io.BytesIO()
-        np.savez(archive, version=_VERSION, wavelet=self.wavelet, atoms=self.atoms)
+        np.savez(archive, version=_FORMAT.version, wavelet=self.wavelet, atoms=self.atoms)
         write_bytes(Path(path), archive.getvalue())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Dictionaries":
         """Read what `save` wrote. Nothing is ever unpickled."""
-        remedy = "make one with allsharp dictionaries"
-        try:
-            with zipfile.ZipFile(path) as archive:
-                version = _member(archive, "version").item()
-                if version != _VERSION:
-                    raise InputError(f"its format is version {version!r:.20}, not {_VERSION}")
-                return cls(_member(archive, "atoms"), str(_member(archive, "wavelet").item()))
-        except OSError as error:
-            raise InputError(
-                f"{path}: cannot be read ({error.strerror or error}); {remedy}"
-            ) from error
-        except InputError as error:
-            raise InputError(f"{path}: {error}; {remedy}") from error
-        except _DAMAGE as error:
-            raise InputError(f"{path}: is not a dictionary file; {remedy}") from error
+        with _FORMAT.reading(Path(path), _members) as saved:
+            try:
+                return cls(saved["atoms"], saved["wavelet"])
+            except InputError as error:
+                raise InputError(f"{path}: {error}; {_REMEDY}") from error
 
     def draw(self) -> Pixels:
         """A grey uint8 picture: a panel a band, a level a row, zero as mid-grey in each atom."""
@@ -109,10 +87,16 @@ class Dictionaries:
         return rescale(_mosaic(panels, min(3, len(panels)), border=4), (-1, 1), np.uint8)
 
 
+def _members(path: Path) -> Content:
+    with zipfile.ZipFile(path) as archive:
+        version, wavelet, atoms = (_member(archive, n) for n in ("version", "wavelet", "atoms"))
+    return {"version": version.item(), "wavelet": str(wavelet.item()), "atoms": atoms}
+
+
 def _member(archive: zipfile.ZipFile, name: str) -> Pixels:
     entry = archive.getinfo(f"{name}.npy")
     if entry.file_size > _MAX_BYTES:
-        raise InputError(f"it holds more than {_MAX_BYTES >> 20} MB")
+        raise InputError(f"{archive.filename}: holds more than {_MAX_BYTES >> 20} MB; {_REMEDY}")
     with archive.open(entry) as file:
         return np.lib.format.read_array(file, allow_pickle=False)
 

@@ -13,7 +13,7 @@ from allsharp.survey.align import geometry
 from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.evidence import Evidence
 from allsharp.survey.sampling import sample
-from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.correction import Correction
 from allsharp.survey.screen.signal import Signal
 from allsharp.survey.screening import Registration
 from allsharp.tiles import Region
@@ -27,7 +27,7 @@ class Survey:
     signal: Signal
     canvas: Region
     """The part of the reference frame that the result shows."""
-    calibration: Calibration = field(default_factory=Calibration)
+    correction: Correction = field(default_factory=Correction)
     evidence: Evidence | None = None
     """For the verdict. There is none unless the frames were aligned or screened."""
     whites: dict[int, float] = field(default_factory=dict, repr=False)
@@ -40,29 +40,29 @@ def survey(
     workers: Workers,
     progress: Progress | None = None,
     alignment: Alignment | None = None,
-    calibration: Calibration | None = None,
+    correction: Correction | None = None,
 ) -> Survey:
     """Measure the stack. A given `alignment` is checked and used as it is."""
     if options.reference is not None and not 0 <= options.reference < len(frames):
         raise OptionError(
             f"reference is {options.reference}; the frames are numbered 0 to {len(frames) - 1}"
         )
-    calibration, evidence = calibration or Calibration(), None
+    correction, evidence = correction or Correction(), None
     if alignment is None:
         if options.align == "none":
             _check_equal_sizes(frames, options.reference)
-        registration = Registration(frames, options, calibration, workers, progress)
+        registration = Registration(frames, options, correction, workers, progress)
         alignment, signal, evidence = registration.run()
         alignment.check_fits(frames)
     else:
         alignment.check_fits(frames)
-        signal, _ = sample(frames.take(alignment.order), calibration, workers)
+        signal, _ = sample(frames.take(alignment.order), correction, workers)
     if options.values == "source":
         alignment = _by_whole_pixels(alignment, frames)
     canvas = Region(0, 0, *alignment.shape)
     if options.crop and alignment.model != "none":
         canvas = _common_area(frames, alignment)
-    return Survey(alignment, signal, canvas, calibration, evidence)
+    return Survey(alignment, signal, canvas, correction, evidence)
 
 
 def _by_whole_pixels(alignment: Alignment, frames: Frames) -> Alignment:

@@ -15,7 +15,7 @@ from allsharp.options import Options
 from allsharp.survey.align import chain, geometry, local, pair
 from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.screen import exposure, sketch
-from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.correction import Correction
 from allsharp.survey.screen.signal import Signal
 
 _SURVEY_SIDE = 1100
@@ -51,7 +51,7 @@ class Linker:
     frames: Frames
     options: Options
     signal: Signal
-    calibration: Calibration
+    correction: Correction
     reference: int
     ignored: Pixels | None = None
     """A mask, at reduced size, of what must not sway the alignment."""
@@ -76,9 +76,13 @@ class Linker:
     def unmoved(self) -> Alignment:
         count, shape = len(self.frames), self.frames[self.reference].shape
         return Alignment(
-            np.tile(np.eye(3), (count, 1, 1)), (None,) * count,
-            np.ones((count, self.frames.colours)), self.reference, "none", shape,
-        )  # fmt: skip
+            np.tile(np.eye(3), (count, 1, 1)),
+            (None,) * count,
+            np.ones((count, self.frames.colours)),
+            self.reference,
+            "none",
+            shape,
+        )
 
     def steps(self, workers: Workers, progress: Progress | None) -> list[Step]:
         """The pass itself. Step i places frame i + 1."""
@@ -101,9 +105,12 @@ class Linker:
         if not self.aligning:
             return matched
         matrices, model = chain.transforms(
-            [(step.parent, step.link) for step in steps], model=self.options.align,
-            reference=self.reference, shape=matched.shape, scale=self.scale,
-        )  # fmt: skip
+            [(step.parent, step.link) for step in steps],
+            model=self.options.align,
+            reference=self.reference,
+            shape=matched.shape,
+            scale=self.scale,
+        )
         if model == "none" and len({frame.shape for frame in self.frames}) > 1:
             model = "translation"  # so that the result is cropped to the smallest frame
         scores = tuple(round(step.link.score, 4) for step in (steps[0], *steps))
@@ -142,7 +149,7 @@ class Linker:
 
         @lru_cache(4)
         def closely(index: int) -> Look:
-            pixels = self.calibration.read(self.frames, index, scale)[..., : self.frames.colours]
+            pixels = self.correction.read(self.frames, index, scale)[..., : self.frames.colours]
             height, width = self.frames[index].shape
             reduction = _halvings((height // self.scale, width // self.scale), 2 * _THUMBNAIL_SIDE)
             blocks = reduction * self.scale // scale
@@ -185,7 +192,7 @@ class Linker:
 
     def _read(self, index: int) -> tuple[Floats, Floats]:
         """The frame in colour and in grey, with white at 1."""
-        small = self.calibration.read(self.frames, index, self.scale)[..., : self.frames.colours]
+        small = self.correction.read(self.frames, index, self.scale)[..., : self.frames.colours]
         picture = small.astype(np.float32)
         picture *= 1 / self._white
         shares, focus = np.zeros(picture.shape[2], np.float32), self.frames.focus_channels

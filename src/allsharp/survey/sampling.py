@@ -12,7 +12,7 @@ from allsharp.base.workers import Workers
 from allsharp.io.frames import Frames
 from allsharp.survey.align.sensor import Points
 from allsharp.survey.screen import hot_pixels
-from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.correction import Correction
 from allsharp.survey.screen.signal import Sample, Signal, summarise, take_sample
 from allsharp.tiles import Region
 
@@ -22,15 +22,15 @@ _LARGEST_SENSOR = 160_000_000  # pixels; anything larger was stitched, and has n
 
 
 def sample(
-    frames: Frames, calibration: Calibration, workers: Workers, *, specks: bool = False
+    frames: Frames, correction: Correction, workers: Workers, *, specks: bool = False
 ) -> tuple[Signal, Points]:
     """The signal of the channels that decide focus and, if `specks`, pixels that may be hot."""
     whole, focus = reads_whole(frames, specks=specks), list(frames.focus_channels)
 
     def read(index: int) -> tuple[Sample, Pixels | None]:
         if not whole:
-            return take_sample(cast(Pixels, _Unread(frames, calibration, index))), None
-        pixels = calibration.read(frames, index)[..., : frames.colours]
+            return take_sample(cast(Pixels, _Unread(frames, correction, index))), None
+        pixels = correction.read(frames, index)[..., : frames.colours]
         return take_sample(pixels if len(focus) == frames.colours else pixels[..., focus]), pixels
 
     samples, pictures = zip(*workers.map(read, _sampled(len(frames))), strict=True)
@@ -49,8 +49,8 @@ def reads_whole(frames: Frames, *, specks: bool) -> bool:
 class _Unread:
     """Stands in for the deciding channels of a frame, of which a sample needs only patches."""
 
-    def __init__(self, frames: Frames, calibration: Calibration, index: int) -> None:
-        self._read = partial(calibration.read, frames, index, 1)
+    def __init__(self, frames: Frames, correction: Correction, index: int) -> None:
+        self._read = partial(correction.read, frames, index, 1)
         self._focus, self.shape = list(frames.focus_channels), frames[index].shape
         pieces = Region(0, 0, *self.shape).tiles(_PIECE, _PIECE * max(8 // len(frames.roles), 1))
         planes = (pixels[..., c] for pixels in map(self._read, pieces) for c in self._focus)

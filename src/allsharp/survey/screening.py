@@ -20,7 +20,7 @@ from allsharp.survey.evidence import Evidence
 from allsharp.survey.linking import Linker, Step
 from allsharp.survey.sampling import one_sensor, sample
 from allsharp.survey.screen import dust, hot_pixels, strays
-from allsharp.survey.screen.correction import Calibration
+from allsharp.survey.screen.correction import Correction
 from allsharp.survey.screen.order import focus_order
 from allsharp.survey.screen.pattern import fixed_pattern
 from allsharp.survey.screen.signal import Signal
@@ -46,7 +46,7 @@ class _Pass:
 class Registration:
     frames: Frames
     options: Options
-    calibration: Calibration
+    correction: Correction
     workers: Workers
     progress: Progress | None
     _actions: list[Action] = field(default_factory=list, init=False)
@@ -64,9 +64,9 @@ class Registration:
         frames, options = self.frames.take(order), self.options
         screening = options.screen == "on"
         specks = screening and options.align != "none"
-        signal, suspects = sample(frames, self.calibration, self.workers, specks=specks)
+        signal, suspects = sample(frames, self.correction, self.workers, specks=specks)
         reference = len(order) // 2 if options.reference is None else order.index(options.reference)
-        linker = Linker(frames, options, signal, self.calibration, reference, ignored)
+        linker = Linker(frames, options, signal, self.correction, reference, ignored)
         if len(order) == 1 or not (linker.aligning or screening or options.exposure != "none"):
             return _Pass(order, linker, suspects, [], linker.unmoved(), None)
         steps = linker.steps(self.workers, self.progress)
@@ -148,7 +148,7 @@ class Registration:
         if len(done.suspects):
 
             def read(index: int) -> Pixels:
-                return self.calibration.read(frames, index)[..., : frames.colours]
+                return self.correction.read(frames, index)[..., : frames.colours]
 
             readers = [partial(read, index) for index in (0, len(frames) // 2, len(frames) - 1)]
             moves = _travel(matrices, done.suspects[:, ::-1].astype(float))
@@ -191,11 +191,16 @@ class Registration:
         matrices[done.order], gains[done.order] = found.matrices, found.gains
         scores = dict(zip(done.order, found.scores, strict=True))
         return replace(
-            found, matrices=matrices, gains=gains, scores=tuple(map(scores.get, range(count))),
-            reference=done.order[found.reference], order=tuple(done.order), fields=fields,
+            found,
+            matrices=matrices,
+            gains=gains,
+            scores=tuple(map(scores.get, range(count))),
+            reference=done.order[found.reference],
+            order=tuple(done.order),
+            fields=fields,
             model="translation" if fields and found.model == "none" else found.model,
             actions=tuple(self._actions),
-        )  # fmt: skip
+        )
 
     def _names(self, indices: Sequence[int]) -> str:
         names = ", ".join(PurePath(self.frames[index].name).name for index in indices[:_MOST_NAMED])

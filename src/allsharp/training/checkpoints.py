@@ -8,11 +8,16 @@ from typing import Any, Protocol
 
 import torch
 
-from allsharp.errors import InputError, OptionError
+from allsharp.base.stored import Format
+from allsharp.errors import OptionError
 from allsharp.io import write_bytes
 from allsharp.networks.manifest import Manifest
 
-VERSION = 1
+FORMAT = Format(
+    version=1,
+    refusal="is damaged or is not a checkpoint; start again with --overwrite",
+    most_bytes=1 << 34,
+)
 
 History = list[dict[str, float]]
 """One record for each validation."""
@@ -30,7 +35,12 @@ def save_checkpoint(
     states = {name: part.state_dict() for name, part in parts.items()}
     buffer = io.BytesIO()
     torch.save(
-        {"version": VERSION, "manifest": asdict(manifest), "states": states, "history": history},
+        {
+            "version": FORMAT.version,
+            "manifest": asdict(manifest),
+            "states": states,
+            "history": history,
+        },
         buffer,
     )
     write_bytes(path, buffer.getvalue())
@@ -38,29 +48,24 @@ def save_checkpoint(
 
 def load_checkpoint(path: Path, manifest: Manifest, parts: dict[str, Stateful]) -> History:
     """Restore `parts` from a checkpoint of the run that `manifest` describes."""
-    try:
-        with zipfile.ZipFile(path) as archive:  # torch does not check the archive's checksums
-            if archive.testzip() is not None:
-                raise ValueError("wrong checksum")
-        stored = torch.load(path, map_location="cpu", weights_only=True)
-        if stored["version"] != VERSION:
-            raise ValueError("another version")
-        _check_same_run(path, stored["manifest"], manifest)
+    with FORMAT.reading(path, _decoded) as stored:
+        begun = {"kind": stored["manifest"]["kind"], **stored["manifest"]["settings"]}
+    _check_same_run(path, begun, manifest)
+    with FORMAT.understanding(path):
         for name, part in parts.items():
             if stored["states"][name]:  # a gradient scaler has no state on the CPU
                 part.load_state_dict(stored["states"][name])
         return list(stored["history"])
-    except OptionError:
-        raise
-    except Exception as error:  # a damaged archive can raise almost anything
-        raise InputError(
-            f"{path} is damaged or is not a checkpoint of this version of allsharp; "
-            "start again with --overwrite"
-        ) from error
 
 
-def _check_same_run(path: Path, stored: dict[str, Any], manifest: Manifest) -> None:
-    then = {"kind": stored["kind"], **stored["settings"]}
+def _decoded(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:  # torch does not check the archive's checksums
+        if archive.testzip() is not None:
+            raise ValueError("wrong checksum")
+    return torch.load(path, map_location="cpu", weights_only=True)
+
+
+def _check_same_run(path: Path, then: dict[str, Any], manifest: Manifest) -> None:
     for name, now in {"kind": manifest.kind, **manifest.settings}.items():
         if then.get(name) != now:
             raise OptionError(

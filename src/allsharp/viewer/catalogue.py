@@ -6,24 +6,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from allsharp import io
+from allsharp.base.files import portable
 from allsharp.batch import is_batch_folder, read_batch
 from allsharp.errors import InputError
 from allsharp.io.discovery import expanded
 from allsharp.io.frames import Frames
-from allsharp.options.reading import reading_options
-from allsharp.retouch.project import SUFFIX, Project, Setup, fingerprint
+from allsharp.retouch import carrying
+from allsharp.retouch.project import SUFFIX, Project
+from allsharp.run.description import MACHINE_OPTIONS, Run
+from allsharp.run.fingerprint import Fingerprint, Recogniser
 
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]|^\.+')
-_LONGEST_NAME = 60
+_LONGEST_NAME = 120  # bytes
+
+
+class Opened(NamedTuple):
+    project: Project
+    path: Path
+    """Where it is to be saved."""
+    frames: Frames
+    notices: list[str]
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
-    setup: Setup
+    run: Run
     asked: Mapping[str, Any]
     """Options from the command line, which win over those of a saved project."""
     status: str | None = None
@@ -31,30 +40,71 @@ class Entry:
     project: Path | None = None
     """The file, if it was named."""
 
-    def open(self, folder: Path) -> tuple[Project, Path, Frames]:
+    def open(self, folder: Path) -> Opened:
         """The project that was begun on these frames in `folder`, or else a new one."""
         if self.project:
-            saved = self._as_asked(Project.load(self.project))
-            if not saved.fits(frames := saved.setup.open()):
-                raise InputError(
-                    f"{self.project}: was made with other frames than there are now; "
-                    "put them back, or open their folder to start afresh"
-                )
-            return saved, self.project, frames
-        fresh = self._as_asked(Project(self.setup))
-        stem = _UNSAFE.sub("_", self.name)[:_LONGEST_NAME]
-        paths = (folder / f"{stem}{f'-{n}' * (n > 1)}{SUFFIX}" for n in count(1))
-        while (path := next(paths)).exists():
-            if _same_input((saved := Project.load(path)).setup, fresh.setup):
-                saved = self._as_asked(saved)
-                if saved.fits(frames := saved.setup.open()):
-                    return saved, path, frames
-        frames = fresh.setup.open()
-        return replace(fresh, frames=fingerprint(frames)), path, frames
+            saved = Project.load(self.project)
+            found, frames = carrying.opened(replace(saved, run=saved.run.changed(**self.asked)))
+            return self._continued(found, self.project, folder, frames, [])
+        fresh = self.run.changed(**self.asked)
+        frames = fresh.open()
+        matches, notices = self._search(folder, fresh, Recogniser(frames))
+        if not matches:
+            project = Project(fresh, frames=Fingerprint.of(frames))
+            return Opened(project, self._free_path(folder), frames, notices)
+        (path, found), *others = matches
+        notices += [
+            _passed_over(p, f"{path.name} fits better") for p, o in others if o.project.strokes
+        ]
+        run = replace(found.project.run, inputs=fresh.inputs)
+        run = run.changed(**{**self.asked, "frames": fresh.reading.get("frames")})
+        frames = frames if run.reading == fresh.reading else run.open()
+        found = found._replace(project=replace(found.project, run=run))
+        return self._continued(found, path, folder, frames, notices)
 
-    def _as_asked(self, project: Project) -> Project:
-        setup = project.setup.with_method(self.asked.get("method", project.setup.method))
-        return replace(project, setup=replace(setup, options={**setup.options, **self.asked}))
+    def _search(
+        self, folder: Path, fresh: Run, known: Recogniser
+    ) -> tuple[list[tuple[Path, carrying.Carried]], list[str]]:
+        """The projects on these frames, the best first, and notices of those that only seem so."""
+        places = {os.path.realpath(p) for file in known.frames.paths for p in (file, file.parent)}
+        matches, notices = [], []
+        for path in sorted(folder.glob(f"*{SUFFIX}")):
+            named_alike = bool(re.fullmatch(rf"{re.escape(self._stem)}(-\d+)?{SUFFIX}", path.name))
+            try:
+                saved = Project.load(path)
+            except InputError as error:
+                notices += [str(error)] * named_alike
+                continue
+            if saved.run.part != fresh.part:
+                continue
+            in_place = any(os.path.realpath(each) in places for each in saved.run.inputs)
+            if found := carrying.carried(saved, known, in_place=in_place):
+                rank = found.is_same, in_place, bool(saved.strokes), path.stat().st_mtime
+                matches.append((rank, path, found))
+            elif saved.strokes and (in_place or named_alike):
+                why = "its strokes were painted on other photographs"
+                if saved.frames is None:
+                    why = "its frames have moved or changed; put them back and open it once"
+                notices.append(_passed_over(path, why))
+        matches.sort(key=lambda match: match[0], reverse=True)
+        return [(path, found) for _, path, found in matches], notices
+
+    def _continued(
+        self, found: carrying.Carried, path: Path, folder: Path, frames: Frames, notices: list[str]
+    ) -> Opened:
+        """Renumbered strokes go into a new file, so that the old one still fits the old frames."""
+        if not found.is_same:
+            earlier, path = path, self._free_path(folder)
+            notices.append(f"the frames have changed, so {earlier.name} goes on as {path.name}")
+        return Opened(found.project, path, frames, notices + found.notices)
+
+    @property
+    def _stem(self) -> str:
+        return portable(self.name, _LONGEST_NAME)
+
+    def _free_path(self, folder: Path) -> Path:
+        paths = (folder / f"{self._stem}{f'-{n}' * (n > 1)}{SUFFIX}" for n in count(1))
+        return next(path for path in paths if not os.path.lexists(path))
 
 
 def entries(inputs: Sequence[Path], options: Mapping[str, Any]) -> list[Entry]:
@@ -63,23 +113,18 @@ def entries(inputs: Sequence[Path], options: Mapping[str, Any]) -> list[Entry]:
     first = paths[0]
     if len(paths) == 1 and first.suffix == ".json":
         name = first.name.removesuffix(SUFFIX)
-        return [Entry(name, Project.load(first).setup, options, project=first)]
+        return [Entry(name, Project.load(first).run, options, project=first)]
     if len(paths) == 1 and is_batch_folder(first):
         if not (records := read_batch(first)):
             raise InputError(f"{first}: the batch has no stacks yet; open it once it has")
-        setups = (Setup(tuple(map(Path, r.inputs)), r.options, part=r.part) for r in records)
-        pairs = zip(records, setups, strict=True)
-        return [Entry(record.name, setup, options, record.status) for record, setup in pairs]
+        anywhere: dict[str, Any] = dict.fromkeys(MACHINE_OPTIONS)
+        return [Entry(r.name, r.run.changed(**anywhere), options, r.status) for r in records]
     name = first.parent.name if len(paths) > 1 else first.name if first.is_dir() else first.stem
-    parts = len(io.open_stacks(inputs, **reading_options(options)))
+    parts = len(Run(inputs, options).stacks())
     if parts == 1:
-        return [Entry(name or "stack", Setup(paths), options)]
-    return [Entry(f"{name}-{part}", Setup(paths, part=part), options) for part in range(parts)]
+        return [Entry(name or "stack", Run(paths), options)]
+    return [Entry(f"{name}-{part}", Run(paths, part=part), options) for part in range(parts)]
 
 
-def _same_input(first: Setup, second: Setup) -> bool:
-    one, other = (
-        ([path.resolve() for path in setup.inputs], setup.part, setup.options.get("frames"))
-        for setup in (first, second)
-    )
-    return one == other
+def _passed_over(path: Path, why: str) -> str:
+    return f"{path.name} was passed over: {why}"

@@ -3,7 +3,7 @@
 import math
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
@@ -14,8 +14,9 @@ from allsharp.io.frames import Frames
 from allsharp.output.outputs import Outputs
 from allsharp.retouch.apply import skipped
 from allsharp.retouch.cache import Cache
-from allsharp.retouch.project import SUFFIX, Project, Setup
+from allsharp.retouch.project import SUFFIX, Project
 from allsharp.retouch.strokes import Source
+from allsharp.run.description import Run
 from allsharp.viewer import previews
 from allsharp.viewer.background import Busy
 from allsharp.viewer.catalogue import Entry
@@ -26,14 +27,15 @@ _UNCAPPED_PIXELS, _USUAL_CAP, _FRAMES_IN_CAP = 27e6, 2e9, 13
 
 
 class Document:
-    def __init__(self, entry: Entry, folder: Path, threads: int | None, memory: int | None) -> None:
-        self.project, self.path, self.frames = entry.open(folder)
+    def __init__(self, entry: Entry, folder: Path, machine: Mapping[str, Any]) -> None:
+        """`machine` holds options, such as the threads, that the project is not to keep."""
+        self.project, self.path, self.frames, self._notices = entry.open(folder)
         self.name = secrets.token_hex(4)
         self.tiler: Tiler | None = None
         self.preview: tuple[str, bytes] | None = None
         self.exports: list[str] = []
-        self._folder, self._threads = folder, threads
-        self._memory = memory or _usual_cap(self.frames)
+        self._folder = folder
+        self._machine = {"memory": _usual_cap(self.frames), **machine}
         self._lock, self._decoding = threading.Lock(), threading.Lock()
         self._thumbnails: Cache[bytes] = Cache(_THUMBNAILS)
         self._fused: set[Source] = set()
@@ -42,14 +44,14 @@ class Document:
     def describe(self) -> dict[str, Any]:
         project, tiler = self.project, self.tiler
         result = tiler and tiler.describe() | {
-            "notices": [*tiler.result.notices, *skipped(project, tiler.palette)],
+            "notices": [*self._notices, *tiler.result.notices, *skipped(project, tiler.palette)],
             "ready": [str(s) for s in self._fused.copy() if tiler.palette.is_ready(s)],
         }
         return {
             "name": self.name,
             "frames": [{"index": f.index, "name": PurePath(f.name).name} for f in self.frames],
-            "method": project.setup.method,
-            "leftOut": sorted(project.setup.left_out),
+            "method": project.run.options.method,
+            "leftOut": sorted(project.run.left_out),
             "preview": self.preview and self.preview[0],
             "result": result,
             # With these the page knows which tiles a change has touched.
@@ -67,23 +69,22 @@ class Document:
 
         return self._thumbnails.get(place, 1, make)
 
-    def stack(self, setup: Setup, progress: Progress) -> None:
+    def stack(self, run: Run, progress: Progress) -> None:
         """The earlier result stays until the new one is complete, strokes and all."""
         if self.tiler:
             self.tiler.palette.release()
         try:
-            self._make_preview(setup, progress)
-            tiler = Tiler(
-                setup.stack(self.frames, progress, threads=self._threads, memory=self._memory)
-            )
-            project = replace(self.project, setup=setup).placed_on(tiler.result)
+            here = run.changed(**self._machine)
+            self._make_preview(here, progress)
+            tiler = Tiler(here.stack(self.frames, progress))
+            project = replace(self.project, run=run).placed_on(tiler.result)
             for stroke in project.strokes:  # here, where the fusing of slabs shows its progress
                 if not tiler.palette.is_ready(stroke.source):
                     tiler.palette.reader(stroke.source, progress)
                     self._fused.add(stroke.source)
             tiler.canvas.show(project.strokes, progress)
             with self._lock:
-                if setup != self.project.setup:
+                if run != self.project.run or self._is_behind(project):
                     self._save(project)
                 self.project, self.tiler = project, tiler
         finally:
@@ -131,14 +132,18 @@ class Document:
             raise Busy("there is no result yet; stack the frames first")
         return tiler
 
-    def _make_preview(self, setup: Setup, progress: Progress) -> None:
+    def _make_preview(self, run: Run, progress: Progress) -> None:
         try:
-            picture = previews.preview(self.frames, setup, self._threads, progress)
+            picture = previews.preview(self.frames, run, progress)
         except Cancelled:
             raise
         except AllsharpError:  # it goes without screening, so the full run may yet succeed
             return
         self.preview = (secrets.token_hex(4), picture) if picture else None
+
+    def _is_behind(self, project: Project) -> bool:
+        """Whether `allsharp retouch` would make another picture from the file, or has none."""
+        return Project.load(self.path) != project if self.path.exists() else bool(project.strokes)
 
     def _save(self, project: Project) -> None:
         if self._stamp() not in (self._saved, None):

@@ -7,8 +7,8 @@ from allsharp.base.progress import Progress
 from allsharp.io.frames import Frames
 from allsharp.io.orientation import upright
 from allsharp.retouch.palette import reduced
-from allsharp.retouch.project import Setup
-from allsharp.run import pipeline
+from allsharp.run import verbs
+from allsharp.run.description import Run
 from allsharp.viewer.display import Display, fitted
 
 _THUMBNAIL_SIDE, _PREVIEW_SIDE = 200, 480
@@ -23,22 +23,22 @@ def thumbnail(frames: Frames, place: int) -> bytes:
     return display.jpeg(upright(pixels, frames.orientation))
 
 
-def preview(frames: Frames, setup: Setup, threads: int | None, progress: Progress) -> bytes | None:
+def preview(frames: Frames, run: Run, progress: Progress) -> bytes | None:
     """The same pipeline on reduced frames; None if they are too small for it to be sooner."""
-    chosen = setup.chosen(frames)
+    chosen = run.chosen(frames)
     scale = min(_scale(chosen.shape, _PREVIEW_SIDE), 8)  # JPEG decodes at down to an eighth
     if scale == 1:
         return None
     # Reducing a picture deepens its focus as many times, so fewer frames cover the sweep.
     count = min(max(len(chosen) // scale, _FEWEST_FRAMES), _MOST_FRAMES, len(chosen))
     spread = np.linspace(0, len(chosen) - 1, count).round().astype(int).tolist()
-    result = pipeline.stack(
+    result = verbs.stack(
         reduced(chosen.take(spread), scale),
-        method=setup.method if setup.method in _QUICK_METHODS else "auto",
-        align=setup.options.get("align", "auto"),
+        method=run.options.method if run.options.method in _QUICK_METHODS else "auto",
+        align=run.options.align,
         screen="off",
         local="off",
-        threads=threads,
+        threads=run.options.threads,
         progress=lambda *_: progress("previewing", 0, 0),
     )
     signal = result.sources.survey.signal

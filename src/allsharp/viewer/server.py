@@ -27,11 +27,18 @@ def serve(
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         guard = Guard(application(session, token), port, token)
         config = uvicorn.Config(
-            guard, log_config=None, log_level="error", access_log=False, lifespan="off", ws="none",
-            proxy_headers=False, server_header=False, timeout_graceful_shutdown=5,
+            guard,
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=5,
             # The usual loop on Windows logs a traceback when the browser drops a connection.
             loop="asyncio:SelectorEventLoop",
-        )  # fmt: skip
+        )
         try:
             session.start()  # the stacking and the browser start side by side
             listening(f"http://{_LOOPBACK}:{port}/{token}/")

@@ -8,12 +8,15 @@ from typing import Any
 
 from allsharp.base.progress import Progress
 from allsharp.errors import OptionError, OutputError
-from allsharp.options import METHODS, check_choice, parse_memory
+from allsharp.options import METHODS, check_choice
 from allsharp.retouch.project import Project
 from allsharp.retouch.strokes import Source, Stroke
+from allsharp.run.description import MACHINE_OPTIONS, Run
 from allsharp.viewer.background import Busy, Changes, Jobs
 from allsharp.viewer.catalogue import entries
 from allsharp.viewer.document import Document
+
+_OF_THIS_MACHINE = {"device", *MACHINE_OPTIONS}  # a project does not keep them
 
 
 class Session:
@@ -25,15 +28,14 @@ class Session:
         folder: Path,
         *,
         options: Mapping[str, Any] | None = None,
-        threads: int | None = None,
-        memory: str | int | None = None,
     ) -> None:
         if not folder.is_dir():
             raise OutputError(f"{folder}: is no folder; create it first")
         self.folder = folder.resolve()
-        cap = None if memory is None else parse_memory(memory)
-        self._open = partial(Document, folder=self.folder, threads=threads, memory=cap)
-        self.entries, self.place = entries(inputs, options or {}), 0
+        given = Run((), options or {}).stored_keywords()
+        machine = {name: given.pop(name) for name in given.keys() & _OF_THIS_MACHINE}
+        self._open = partial(Document, folder=self.folder, machine=machine)
+        self.entries, self.place = entries(inputs, given), 0
         self.changes = Changes()
         self.jobs = Jobs(self.changes)
         self.document: Document | None = None
@@ -63,7 +65,7 @@ class Session:
     def start(self) -> None:
         """Stack the first of the stacks."""
         if document := self.document:
-            self.jobs.start("stack", partial(document.stack, document.project.setup))
+            self.jobs.start("stack", partial(document.stack, document.project.run))
         else:
             self.open(0)
 
@@ -77,7 +79,7 @@ class Session:
             document = self._open(self.entries[place])
             if self.place == place:  # another may have been chosen meanwhile
                 self.document = document
-                document.stack(document.project.setup, progress)
+                document.stack(document.project.run, progress)
 
         self.place, self.document = place, None
         self.jobs.start("stack", work)
@@ -86,10 +88,10 @@ class Session:
         check_choice("method", method, METHODS)
         document = self.opened()
         known = frozenset(frame.index for frame in document.frames if frame.index in left_out)
-        setup = replace(document.project.setup.with_method(method), left_out=known)
-        setup.chosen(document.frames)  # refuses none at all
+        run = replace(document.project.run.changed(method=method), left_out=known)
+        run.chosen(document.frames)  # refuses none at all
         self._unless_exporting()
-        self.jobs.start("stack", partial(document.stack, setup))
+        self.jobs.start("stack", partial(document.stack, run))
 
     def fuse(self, name: str) -> None:
         source, document = Source.parse(name), self._settled()

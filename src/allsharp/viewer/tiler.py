@@ -143,10 +143,12 @@ class Tiler:
     def _shrunk(self, read: Reader, read_scale: int, region: Region, scale: int) -> Pixels:
         """In strips, since one small tile may stand for the whole picture."""
         rows = max(_STRIP_PIXELS // (region.width * scale**2), 1)
-        return np.vstack([
-            resized(read(self._enlarged(strip, scale).reduced(read_scale)), strip.shape)
-            for strip in region.strips(rows)
-        ])  # fmt: skip
+        return np.vstack(
+            [
+                resized(read(self._enlarged(strip, scale).reduced(read_scale)), strip.shape)
+                for strip in region.strips(rows)
+            ]
+        )
 
     def _enlarged(self, region: Region, scale: int) -> Region:
         return Region(*(side * scale for side in region)).grown(0, within=self.canvas.region)

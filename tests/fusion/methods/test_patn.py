@@ -159,7 +159,6 @@ def test_bad_weights_are_refused_before_any_work(tmp_path):
 
 
 def test_it_needs_no_pytorch():
-    script = (
-        "import sys, allsharp.fusion.methods.patn.method as p; p.Patn().judge(); print('torch' in sys.modules)"
-    )
+    script = "import sys, allsharp.fusion.methods.patn.method as p; "
+    script += "p.Patn().judge(); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

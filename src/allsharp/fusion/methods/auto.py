@@ -16,8 +16,9 @@ from allsharp.base.pixels import Floats, Pixels
 from allsharp.fusion.aligned import AlignedStack
 from allsharp.fusion.methods import blend, summaries
 from allsharp.fusion.methods.bands import ENVELOPE_LIMIT
-from allsharp.fusion.methods.pyramid import Pyramid
+from allsharp.fusion.methods.pyramid import Pyramid, working_bytes
 from allsharp.fusion.protocol import Fused, Plan
+from allsharp.io.frames import Frames
 from allsharp.networks import restorer_inputs
 from allsharp.networks.session import SHIPPED, Network
 from allsharp.tiles import Region
@@ -50,6 +51,13 @@ class Auto:
         )
 
 
+def most_bytes(frames: Frames) -> tuple[float, float]:
+    """Its working memory for each pixel and in all, before the scale of detail is known."""
+    channels = len(frames.roles)
+    each = blend.bytes_per_pixel(channels, 2) + summaries.bytes_per_pixel(channels, 0)
+    return each, working_bytes(frames.shape, channels, frames.dtype.itemsize)
+
+
 def _fuse(network: Network, level: int, whole: Region, stack: AlignedStack) -> Fused:
     known = summaries.Summaries(stack, level)
     known.blend.add_frames()
@@ -68,7 +76,7 @@ def _fuse(network: Network, level: int, whole: Region, stack: AlignedStack) -> F
     image = known.blend.collapse(partial(_restore, network, known), at=level, tiles=tiles)
     peak = known.blend.peak
     del known  # the maps take the room of its sums
-    return Fused(image, *peak.maps(stack.workers))
+    return Fused(image, *peak.maps(len(stack), stack.workers))
 
 
 def _restore(
@@ -88,18 +96,34 @@ def _restore(
         )
         place = within.moved(-2 * rows.top, -2 * rows.left)
         _correct(
-            picture, within.top, within.left, at_full, place.top // 2, place.left // 2,
+            picture,
+            within.top,
+            within.left,
+            at_full,
+            place.top // 2,
+            place.left // 2,
             np.ascontiguousarray(blend.enlarged(at_half, place)),
-            np.ascontiguousarray(known.envelope(strip)), *scales,
-        )  # fmt: skip
+            np.ascontiguousarray(known.envelope(strip)),
+            *scales,
+        )
     return picture[:, *tile.moved(-around.top, -around.left).slices]
 
 
 @kernel
 def _correct(
-    picture: Floats, top: int, left: int, phases: Floats, phase_top: int, phase_left: int,
-    smooth: Floats, envelope: Pixels, step: float, span: float, black: float, white: float,
-) -> None:  # fmt: skip
+    picture: Floats,
+    top: int,
+    left: int,
+    phases: Floats,
+    phase_top: int,
+    phase_left: int,
+    smooth: Floats,
+    envelope: Pixels,
+    step: float,
+    span: float,
+    black: float,
+    white: float,
+) -> None:
     """Add both corrections to a strip of the picture, within the bounds that the frames set."""
     _, colours, height, width = envelope.shape
     size, gain, half = np.float32(step), np.float32(span), np.float32(0.5)

@@ -174,19 +174,27 @@ def _smooth(a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any) -> Any:
 @subroutine
 def _across(plane: Floats, y: int, x: int) -> Any:
     return _smooth(
-        load(plane, (y, x - 3)), load(plane, (y, x - 2)), load(plane, (y, x - 1)),
+        load(plane, (y, x - 3)),
+        load(plane, (y, x - 2)),
+        load(plane, (y, x - 1)),
         load(plane, (y, x)),
-        load(plane, (y, x + 1)), load(plane, (y, x + 2)), load(plane, (y, x + 3)),
-    )  # fmt: skip
+        load(plane, (y, x + 1)),
+        load(plane, (y, x + 2)),
+        load(plane, (y, x + 3)),
+    )
 
 
 @subroutine
 def _down(plane: Floats, y: int, x: int) -> Any:
     return _smooth(
-        load(plane, (y - 3, x)), load(plane, (y - 2, x)), load(plane, (y - 1, x)),
+        load(plane, (y - 3, x)),
+        load(plane, (y - 2, x)),
+        load(plane, (y - 1, x)),
         load(plane, (y, x)),
-        load(plane, (y + 1, x)), load(plane, (y + 2, x)), load(plane, (y + 3, x)),
-    )  # fmt: skip
+        load(plane, (y + 1, x)),
+        load(plane, (y + 2, x)),
+        load(plane, (y + 3, x)),
+    )
 
 
 @subroutine
@@ -287,10 +295,12 @@ def add_strip(
         _reduce(tile, rows, columns)
         # Collapsing will repeat the coarse picture's edges, so the band is taken from the same.
         _repeat_edges(
-            tile.coarse, _COARSE_RIM - top // 2, _COARSE_RIM - left // 2,
+            tile.coarse,
+            _COARSE_RIM - top // 2,
+            _COARSE_RIM - left // 2,
             _COARSE_RIM + (level.height + 1 - top) // 2,
             _COARSE_RIM + (level.width + 1 - left) // 2,
-        )  # fmt: skip
+        )
         if len(level.envelope):
             _widen_envelope(level, tile, edges, area)
         _subtract_coarse(tile, level, rows, columns, inherits)

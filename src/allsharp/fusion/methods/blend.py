@@ -17,7 +17,7 @@ from allsharp.base.pixels import Doubles, Floats, Pixels, interleave, quantise
 from allsharp.base.process import release_freed
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
 from allsharp.fusion.methods import bands
-from allsharp.fusion.methods.focus import FocusPeak
+from allsharp.fusion.methods.peaks import Peaks
 from allsharp.survey.align.warp import Sampler
 from allsharp.tiles import Region
 
@@ -35,7 +35,7 @@ Rebuild = Callable[[int, Floats, Region], Floats]
 
 def bytes_per_pixel(channels: int, map_step: int) -> float:
     """Sums at every level, one frame's coarser levels, and the focus peaks."""
-    return (channels + 1) * 4 * (4 / 3 + 1 / 3) + 24 / map_step**2
+    return (channels + 1) * 4 * (4 / 3 + 1 / 3) + 28 / map_step**2
 
 
 class PictureMean:
@@ -67,7 +67,7 @@ class Blend:
         base = PictureMean(self.levels[-1], self.levels[-1].floor)
         self.means = [(len(self.levels), base)]
         """Each with the level whose size it has."""
-        self.peak = FocusPeak(*self.canvas(peak_level).shape)
+        self.peak = Peaks(*self.canvas(peak_level).shape)
         self._local = threading.local()
         self._only_picture: Pixels | None = None
 
@@ -145,7 +145,9 @@ class Blend:
             self.stack.workers.map(add, range(0, level.height, bands.TILE_HEIGHT))
             finer = level.coarse
         jobs = [partial(mean.add, edges[depth]) for depth, mean in self.means]
-        jobs.append(partial(self.peak.add, self.levels[self.peak_level - 1].coarse[-1]))
+        jobs.append(
+            partial(self.peak.add, self.levels[self.peak_level - 1].coarse[-1], frame.position)
+        )
         self.stack.workers.map(lambda job: job(), jobs[::-1])
 
     def _note_if_identical(self, frame: AlignedFrame) -> None:

@@ -49,10 +49,14 @@ class Height:
             partial(_estimate, reduction, _noises(stack)),
             margin=_MARGIN * reduction,
             grid=_GRID * reduction,
-            bytes_per_pixel=(20 + 1.3 * stack.colours) / reduction**2,
+            bytes_per_pixel=bytes_per_pixel(stack.colours, reduction),
             map_step=2 * reduction,
             has_picture=False,
         )
+
+
+def bytes_per_pixel(colours: int, reduction: int) -> float:
+    return (21 + 1.3 * colours) / reduction**2
 
 
 def _noises(stack: AlignedStack) -> list[float]:

@@ -36,4 +36,4 @@ def _fuse(stack: AlignedStack) -> Fused:
     blend.add_frames()
     image, peak = blend.collapse(), blend.peak
     del blend  # the maps take the room of its sums
-    return Fused(image, *peak.maps(stack.workers))
+    return Fused(image, *peak.maps(len(stack), stack.workers))

@@ -1,5 +1,6 @@
 """Values that can be measured: each pixel is copied, in all its channels, from one plane."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,8 +10,10 @@ import numpy as np
 from allsharp.base.jit import kernel
 from allsharp.base.pixels import Pixels
 from allsharp.fusion.aligned import AlignedStack
+from allsharp.fusion.methods import height
 from allsharp.fusion.methods.regularise import enlarge
 from allsharp.fusion.protocol import Fused, Method, Plan
+from allsharp.io.frames import Frames
 from allsharp.tiles import Region, bounds
 
 _BLOCK = 256, 512
@@ -36,6 +39,12 @@ class Source:
             has_picture=True,
             working_bytes=_WORKING_BYTES if stack.source.cheap_regions else first.working_bytes,
         )
+
+
+def most_bytes(frames: Frames) -> tuple[float, float]:
+    """Its working memory by height, for each pixel and in all."""
+    each = height.bytes_per_pixel(frames.colours, 1)
+    return each, _WORKING_BYTES if frames.cheap_regions else math.inf
 
 
 def _fuse(first: Plan, stack: AlignedStack) -> Fused:

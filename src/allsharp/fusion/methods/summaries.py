@@ -63,7 +63,7 @@ class Summaries:
         np.subtract(self._mean.planes(half)[:colours], small, out=evidence.half[1])
         evidence.half[2] = blend.band(self.level + 1, half)[:colours]
         evidence.half[...] *= scale
-        energy, position = blend.peak.strongest(half)
+        energy, position = blend.peak.best[half.slices], blend.peak.position[half.slices]
         evidence.context[0] = ((small.mean(axis=0) - blend.stack.black * blend.unit) * scale).clip(
             0, 1
         )

@@ -22,9 +22,11 @@ _CLASSIC_BYTES = 2**31  # leaves room under 4 GB for the pyramid and for partly 
 def create(path: Path, images: Sequence[Image]) -> "TiffStore":
     size = sum(
         math.prod(max(side, TILE) for side in image.plane.shape)
-        * len(image.numbers) * len(image.plane.channels) * image.plane.dtype.itemsize
+        * len(image.numbers)
+        * len(image.plane.channels)
+        * image.plane.dtype.itemsize
         for image in images
-    )  # fmt: skip
+    )
     with tifffile.TiffWriter(path, bigtiff=size > _CLASSIC_BYTES, byteorder="<", ome=True) as file:
         for image in images:
             _lay_out(file, image)

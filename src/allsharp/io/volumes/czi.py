@@ -62,14 +62,20 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
         named = root.find(f"{_DIMENSIONS}/S/Scenes/Scene[@Index='{scene}'][@Name]")
         title = f"scene {scene}" if named is None else named.attrib["Name"]
         return Volume(
-            str(path), sizes, (box.h, box.w), np.dtype(dtype), read, samples, samples == 3,
+            str(path),
+            sizes,
+            (box.h, box.w),
+            np.dtype(dtype),
+            read,
+            samples,
+            samples == 3,
             channels=_channels(root),
             pixel_size=(size("Y"), size("X")),
             z_positions=(lambda _: offsets) if offsets else evenly(size("Z"), sizes.get("Z", 1)),
             time_step=seconds(root.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment"), "s"),
             title=title if len(scenes) > 1 else "",
             files=(path,),
-        )  # fmt: skip
+        )
 
     return [volume(scene, box) for scene, box in scenes.items()]
 

@@ -72,13 +72,18 @@ def _volume(path: Path, series: tifffile.TiffPageSeries, options: InputOptions) 
             return read_region(page, region)[..., number % per_page :][..., :samples]
 
     return Volume(
-        str(path), sizes, (height, width), dtype, read, samples,
+        str(path),
+        sizes,
+        (height, width),
+        dtype,
+        read,
+        samples,
         is_colour=samples > 1 and "C" not in packed and tiff.is_colour(key),
         cheap_regions=has_cheap_regions(key),
         files=(path,),
         metadata=partial(tiff.metadata, path, key.offset),
         orientation=exif.valid_orientation(key.tags.valueof("Orientation")),
-    )  # fmt: skip
+    )
 
 
 def _calibrated(volume: Volume, notes: dict[str, Any], page: tifffile.TiffPage) -> Volume:

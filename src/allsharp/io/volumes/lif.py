@@ -51,7 +51,13 @@ def _volume(path: Path, image: Any, lock: Any, *, titled: bool) -> Volume:
     described = image.xml_element.iterfind("./Data/Image/ImageDescription/Channels/*")
     in_order = sorted(described, key=lambda channel: int(channel.get("BytesInc", 0)))
     return Volume(
-        str(path), sizes, shape, np.dtype(image.dtype), read, samples, samples == 3,
+        str(path),
+        sizes,
+        shape,
+        np.dtype(image.dtype),
+        read,
+        samples,
+        samples == 3,
         cheap_regions=False,
         channels=[_channel(channel.get("LUTName", "")) for channel in in_order],
         pixel_size=(micrometres(step("Y"), "m"), micrometres(step("X"), "m")),
@@ -59,7 +65,7 @@ def _volume(path: Path, image: Any, lock: Any, *, titled: bool) -> Volume:
         time_step=seconds(step("T"), "s"),
         title=image.path if titled else "",
         files=(path,),
-    )  # fmt: skip
+    )
 
 
 def _channel(table: str) -> Channel:

@@ -77,9 +77,17 @@ def _volume(axes: tuple[str, ...], frames: dict[tuple[int, ...], Frame], title: 
         return frames[tuple(numbers[axis][place[axis]] for axis in axes)].read(1, region)
 
     return Volume(
-        str(files[0].parent), {axis: len(numbers[axis]) for axis in axes}, first.shape, first.dtype,
-        read, first.channels, is_colour=first.channels in (3, 4),
+        str(files[0].parent),
+        {axis: len(numbers[axis]) for axis in axes},
+        first.shape,
+        first.dtype,
+        read,
+        first.channels,
+        is_colour=first.channels in (3, 4),
         cheap_regions=all(frame.crop for frame in frames.values()),
         channels=[Channel(f"CH{number}") for number in numbers.get("C", ())],
-        title=title, files=files, metadata=first.metadata, orientation=first.orientation,
-    )  # fmt: skip
+        title=title,
+        files=files,
+        metadata=first.metadata,
+        orientation=first.orientation,
+    )

@@ -33,10 +33,16 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
             return pixels
 
         volume = Volume(
-            str(path), sizes, shape, np.dtype(file.dtype), read, samples, samples == 3,
+            str(path),
+            sizes,
+            shape,
+            np.dtype(file.dtype),
+            read,
+            samples,
+            samples == 3,
             cheap_regions=not file.is_legacy and file.attributes.compressionType in (None, "none"),
             files=(path,),
-        )  # fmt: skip
+        )
         return [volume if file.is_legacy else _calibrated(volume, file)]
 
 

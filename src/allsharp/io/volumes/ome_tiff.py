@@ -106,7 +106,14 @@ def _volume(
         return micrometres(pixels.get(key), pixels.get(f"{key}Unit", _UM))
 
     return Volume(
-        str(path), sizes, shape, dtype, read, samples, is_colour, cheap,
+        str(path),
+        sizes,
+        shape,
+        dtype,
+        read,
+        samples,
+        is_colour,
+        cheap,
         channels=[_channel(channel) for channel in channels],
         pixel_size=(size("Y"), size("X")),
         z_positions=_positions(pixels, size("Z"), sizes["Z"]),
@@ -114,7 +121,7 @@ def _volume(
         title=image.get("Name", image.get("ID", "")) if titled else "",
         files=tuple(dict.fromkeys((path, home, *(file for file, _ in planes.values())))),
         metadata=partial(tiff.metadata, *planes[0]),
-    )  # fmt: skip
+    )
 
 
 def _channel(element: Element) -> Channel:

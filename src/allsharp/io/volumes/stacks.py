@@ -74,9 +74,13 @@ class Stacks(Sequence[Frames]):
             time_step=volume.time_step if "T" in place else None,
         )
         return Frames(
-            frames, orientation=volume.orientation, notices=self._notices, options=self._options,
-            calibration=calibration, files=volume.files,
-        )  # fmt: skip
+            frames,
+            orientation=volume.orientation,
+            notices=self._notices,
+            options=self._options,
+            calibration=calibration,
+            files=volume.files,
+        )
 
 
 def _depth_axis(volume: Volume, options: InputOptions) -> str | None:
@@ -159,12 +163,17 @@ def _frames(volume: Volume, depth: str, place: Place, options: InputOptions) -> 
 
     frames = (
         Frame(
-            f"{prefix} plane {index}", volume.shape, count * volume.samples, dtype,
-            partial(decode, index), volume.metadata, index=index,
+            f"{prefix} plane {index}",
+            volume.shape,
+            count * volume.samples,
+            dtype,
+            partial(decode, index),
+            volume.metadata,
+            index=index,
             crop=partial(crop, index) if volume.cheap_regions else None,
             independent=count > 1 or not volume.is_colour,
             z=None if positions is None else float(positions[index]),
         )
         for index in indices
-    )  # fmt: skip
+    )
     return [guarded(frame, volume.files[0] if volume.files else None) for frame in frames]

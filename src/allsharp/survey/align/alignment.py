@@ -10,13 +10,18 @@ import numpy as np
 
 from allsharp import io
 from allsharp.base.pixels import Doubles, Floats
+from allsharp.base.stored import Format
 from allsharp.errors import InputError
 from allsharp.io.frames import Frames
 from allsharp.survey.align import field as shift_field
 from allsharp.survey.align import geometry
 from allsharp.survey.align.sensor import Blemishes
 
-FORMAT, VERSION = "allsharp-alignment", 1
+FORMAT = Format(
+    name="allsharp-alignment",
+    version=1,
+    refusal="is not an alignment; give one that allsharp saved",
+)
 
 
 class Action(NamedTuple):
@@ -65,9 +70,7 @@ class Alignment:
 
     def to_dict(self) -> dict[str, Any]:
         frames = zip(self.matrices.tolist(), self.scores, self.gains.tolist(), strict=True)
-        return {
-            "format": FORMAT,
-            "version": VERSION,
+        content = {
             "model": self.model,
             "reference": self.reference,
             "shape": list(self.shape),
@@ -78,6 +81,7 @@ class Alignment:
             "actions": [{"kind": k, "frames": list(f), "text": t} for k, f, t in self.actions],
             "notices": list(self.notices),
         }
+        return FORMAT.stamped(content)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         io.check_output(Path(path), overwrite=overwrite)
@@ -86,11 +90,7 @@ class Alignment:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a saved alignment, or the one inside a report."""
-        try:
-            saved = json.loads(Path(path).read_bytes())
-            saved = saved.get("alignment", saved)
-            if saved["format"] == FORMAT and saved["version"] > VERSION:
-                raise InputError(f"{path}: was saved by a newer allsharp; upgrade to read it")
+        with FORMAT.reading(Path(path), _own_part) as saved:
             frames = saved["frames"]
             height, width = saved["shape"]
             return cls(
@@ -109,12 +109,6 @@ class Alignment:
                     for action in saved.get("actions", ())
                 ),
             )
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; check the path") from error
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
-            raise InputError(
-                f"{path}: is not an alignment; give one that allsharp saved"
-            ) from error
 
     def check_fits(self, frames: Frames) -> None:
         count = len(frames)
@@ -139,3 +133,8 @@ class Alignment:
                     f"{frame.name}: is turned, scaled or moved too far from the reference frame; "
                     "leave it out, or stack without alignment"
                 )
+
+
+def _own_part(path: Path) -> Any:
+    saved = json.loads(path.read_bytes())
+    return saved.get("alignment", saved)

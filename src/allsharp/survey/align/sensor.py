@@ -60,10 +60,13 @@ class Blemishes:
     def fit(self, shape: tuple[int, int]) -> bool:
         frame = Region(0, 0, *shape)
         return bool(((self.hot_pixels >= 0) & (self.hot_pixels < shape)).all()) and all(
-            min(region.shape) > 0 and region.grown(0, within=frame) == region
-            and light.ndim == 2 and light.size and (light > 0).all()
+            min(region.shape) > 0
+            and region.grown(0, within=frame) == region
+            and light.ndim == 2
+            and light.size
+            and (light > 0).all()
             for region, light in self.dust
-        )  # fmt: skip
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {

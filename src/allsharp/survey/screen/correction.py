@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 
 from allsharp import io
-from allsharp.base.pixels import Floats, Pixels, quantise
+from allsharp.base.pixels import Floats, Pixels, block_means, quantise
 from allsharp.errors import InputError
 from allsharp.io.frames import Frames
 from allsharp.tiles import Region
@@ -17,7 +16,7 @@ _DIMMEST = 0.1  # of the flat's typical level; behind a field stop there is only
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Correction:
     """(H, W, colours) corrections to stored values. Without either, frames pass unchanged."""
 
     dark: Floats | None = None
@@ -54,7 +53,10 @@ class Calibration:
         if self.dark is None and self.gain is None:
             return pixels
         if scale not in self._reduced:
-            self._reduced[scale] = [_reduce(plane, scale) for plane in (self.dark, self.gain)]
+            self._reduced[scale] = [
+                None if plane is None else block_means(plane, scale)
+                for plane in (self.dark, self.gain)
+            ]
         dark, gain = self._reduced[scale]
         values = pixels.astype(np.float32)
         if dark is not None:
@@ -89,12 +91,3 @@ def _mean(shots: Frames) -> Floats:
     for shot in shots:
         total += shot.read()[..., : shots.colours]
     return total / np.float32(len(shots))
-
-
-def _reduce(plane: Floats | None, scale: int) -> Floats | None:
-    if plane is None or scale == 1:
-        return plane
-    height, width = plane.shape[0] // scale, plane.shape[1] // scale
-    blocks = plane[: height * scale, : width * scale]
-    small = cv2.resize(blocks, (width, height), interpolation=cv2.INTER_AREA)
-    return np.asarray(small, np.float32).reshape(height, width, -1)

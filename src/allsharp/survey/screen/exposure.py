@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from allsharp.base.pixels import Doubles, Floats, Pixels
+from allsharp.base.pixels import Doubles, Floats, Pixels, block_means
 from allsharp.tiles import Region
 
 _CELLS = 24  # across the longer side; blur moves little light between cells this large
@@ -28,8 +28,7 @@ def thumbnail(picture: Pixels, reduction: int, white: float = 1.0) -> Floats:
     for strip in Region(0, 0, height, width).strips(max(_STRIP // reduction, 1)):
         blocks = picture[Region(*(side * reduction for side in strip)).slices] / np.float32(white)
         for mean, values in zip(means, (blocks, blocks * blocks), strict=True):
-            small = cv2.resize(values, strip.shape[::-1], interpolation=cv2.INTER_AREA)
-            mean[strip.slices] = small.reshape(*strip.shape, -1)
+            mean[strip.slices] = block_means(values, reduction)
     return means
 
 
@@ -44,9 +43,12 @@ def log_ratio(fixed: Floats, moving: Floats, matrix: Doubles, step: int) -> Doub
 
     def by_power(channel: int, power: int) -> float:
         moved = cv2.warpPerspective(
-            moving[power - 1, ..., channel], matrix, (width, height),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=(np.nan,),
-        )  # fmt: skip
+            moving[power - 1, ..., channel],
+            matrix,
+            (width, height),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderValue=(np.nan,),
+        )
         return _step(fixed[power - 1, ..., channel], moved, grid, power)
 
     plain = [by_power(channel, 1) for channel in range(channels)]

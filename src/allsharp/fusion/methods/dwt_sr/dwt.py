@@ -10,12 +10,11 @@ from allsharp.base.pixels import Floats, Pixels
 from allsharp.fusion.aligned import AlignedStack
 from allsharp.fusion.methods.dwt_sr.band_depth import MAP_STEP, BandDepth
 from allsharp.fusion.methods.dwt_sr.wavelets import (
-    DEFAULT_LEVELS,
-    DEFAULT_WAVELET,
     Wavelets,
     check_wavelet,
 )
 from allsharp.fusion.protocol import Fused, Plan
+from allsharp.options import SparseSettings
 
 _ACTIVITY_WINDOW = 7
 
@@ -24,9 +23,9 @@ _ACTIVITY_WINDOW = 7
 class Dwt:
     """The wavelet baseline of DWT-SR."""
 
-    wavelet: str = DEFAULT_WAVELET
+    wavelet: str = SparseSettings.wavelet
     """A discrete wavelet, as PyWavelets names it."""
-    levels: int = DEFAULT_LEVELS
+    levels: int = SparseSettings.levels
     """A picture under 16 * 2**levels pixels gets fewer."""
 
     def __post_init__(self) -> None:

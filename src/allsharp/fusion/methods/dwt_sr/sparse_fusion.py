@@ -15,6 +15,7 @@ from allsharp.fusion.methods.dwt_sr.patches import Patches
 from allsharp.fusion.methods.dwt_sr.sparse_passes import fuse_bands
 from allsharp.fusion.methods.dwt_sr.wavelets import Wavelets, check_count
 from allsharp.fusion.protocol import Plan
+from allsharp.options import SparseSettings
 from allsharp.sparse import Coder, Dictionaries, dct_dictionary
 from allsharp.sparse.devices import check_device
 from allsharp.sparse.omp import MAX_ATOMS
@@ -32,9 +33,9 @@ _TILE = 256
 class SparseFusion(ABC):
     """Fusion of bands by the sparse codes of their patches."""
 
-    patch: int = 8
+    patch: int = SparseSettings.patch
     """The side of a patch, in coefficients."""
-    stride: int = 1
+    stride: int = SparseSettings.stride
     """From one patch to the next, at most `patch`."""
     atoms: int | None = None
     """In each dictionary, at least patch * patch. By default twice that."""

@@ -16,8 +16,6 @@ from allsharp.base.pixels import Floats, Pixels, quantise
 from allsharp.errors import OptionError
 from allsharp.fusion.aligned import AlignedStack
 
-DEFAULT_WAVELET = "bior2.2"
-DEFAULT_LEVELS = 3
 MAX_LEVELS = 6
 _SMALLEST_BAND = 16
 

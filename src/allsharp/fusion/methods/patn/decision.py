@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from allsharp.base.pixels import Floats, Pixels
+from allsharp.base.pixels import Floats, Pixels, block_means
 from allsharp.base.workers import Workers
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
 from allsharp.fusion.methods.patn.cuts import cheapest_cut, slope_of
@@ -164,8 +164,7 @@ def reduced(plane: Floats, step: int) -> Floats:
     """Means over squares of `step` pixels. The last row and column are repeated to fill theirs."""
     below, right = (-side % step for side in plane.shape)
     filled = cv2.copyMakeBorder(plane, 0, below, 0, right, cv2.BORDER_REPLICATE)
-    size = filled.shape[1] // step, filled.shape[0] // step
-    return np.asarray(cv2.resize(filled, size, interpolation=cv2.INTER_AREA))
+    return block_means(filled, step)
 
 
 def _reduced_frame(stack: AlignedStack, frame: AlignedFrame, step: int) -> Floats:

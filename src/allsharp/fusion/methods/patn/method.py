@@ -11,6 +11,7 @@ from allsharp.fusion.methods.patn.decision import Judge, decide, sweep_order
 from allsharp.fusion.protocol import Fused, Plan
 from allsharp.networks.patn_inputs import KIND
 from allsharp.networks.session import SHIPPED, Network
+from allsharp.options import NetworkSettings
 
 _AMPLE = 12_500_000  # pixels compared in all
 
@@ -19,7 +20,7 @@ _AMPLE = 12_500_000  # pixels compared in all
 class Patn:
     weights: str | Path | None = None
     """An export of `allsharp train`, in place of the shipped weights."""
-    consistency: bool = True
+    consistency: bool = NetworkSettings.consistency
     """Whether cuts are moved to where the frames agree, and small regions removed."""
     device: str = "cpu"
 

@@ -1,0 +1,89 @@
+"""Folders of aligned frames and of slabs, for retouching in another program."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from allsharp import io
+from allsharp.base import files
+from allsharp.base.progress import Progress, Stage
+from allsharp.errors import OutputError
+from allsharp.fusion.memory import Budget
+from allsharp.io.frames import Frames, Metadata
+from allsharp.io.pictures import Headers
+from allsharp.options import Series
+from allsharp.output.sources import Sources
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exports(Series):
+    """The folders are made if need be. A series replaces the whole of an earlier one there."""
+
+    suffix: str = ".tif"
+
+    def spans(self, count: int) -> list[tuple[int, int]]:
+        starts = range(0, max(count - self.slab_overlap, 1), self.slab_size - self.slab_overlap)
+        return [(start, min(start + self.slab_size, count)) for start in starts]
+
+    def check(self, count: int, *, overwrite: bool, inputs: Sequence[Path]) -> None:
+        for folder in filter(None, (self.aligned, self.slabs)):
+            if not folder.exists():
+                io.check_output(folder, overwrite=overwrite)
+            elif not folder.is_dir():
+                raise OutputError(f"{folder}: is a file; give a folder")
+            elif any(folder.samefile(parent) for parent in {path.parent for path in inputs}):
+                raise OutputError(f"{folder}: holds the frames; give a folder of its own")
+        for path, _, _ in self._files(count):
+            if path.parent.is_dir():
+                io.check_output(path, overwrite=overwrite, inputs=inputs)
+        headers = Headers()
+        for path in self._superseded(count):
+            io.check_output(path, overwrite=overwrite, inputs=inputs)
+            if not headers.is_result(path):
+                raise OutputError(
+                    f"{path}: would pass for one of the new files, and allsharp did not write it; "
+                    "move it, or choose another folder"
+                )
+
+    def check_room(self, frames: Frames, budget: Budget) -> None:
+        if self.aligned or self.slabs:
+            each = len(frames.roles) * (8 + 4 * frames.dtype.itemsize)
+            budget.check(math.prod(frames.shape) * each, "writing whole frames or slabs")
+
+    def write(self, sources: Sources, metadata: Metadata, progress: Progress | None) -> list[Path]:
+        """After `check`. The files appear together, and their names sort in focus order."""
+        wanted = list(self._files(len(sources)))
+        stage = Stage(progress if wanted else None, "exporting", len(wanted))
+        with ExitStack() as waiting:
+            for path, start, stop in wanted:
+                picture = sources.slab(start, stop) if stop else sources.frame(start)
+                with files.naming(path.parent):
+                    path.parent.mkdir(exist_ok=True)
+                files.stage(waiting, path, io.encode_for(path, picture, metadata))
+                stage.advance()
+        for path in self._superseded(len(sources)):
+            with files.naming(path):
+                path.unlink()
+        return [path for path, _, _ in wanted]
+
+    def _files(self, count: int) -> Iterator[tuple[Path, int, int | None]]:
+        if self.aligned:
+            for position in range(count):
+                yield self.aligned / f"aligned_{position:04}{self.suffix}", position, None
+        if self.slabs:
+            for start, stop in self.spans(count):
+                yield self.slabs / f"slab_{start:04}-{stop - 1:04}{self.suffix}", start, stop
+
+    def _superseded(self, count: int) -> list[Path]:
+        """The files of an earlier series that no file of this one replaces."""
+        new = {path for path, _, _ in self._files(count)}
+        stems = (self.aligned, r"aligned_\d{4,}"), (self.slabs, r"slab_\d{4,}-\d{4,}")
+        return [
+            path
+            for folder, stem in stems
+            for path in (sorted(folder.glob(f"*{self.suffix}")) if folder else ())
+            if re.fullmatch(stem, path.stem) and path not in new
+        ]
