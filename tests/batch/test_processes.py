@@ -146,3 +146,38 @@ def test_a_scheduler_that_does_not_answer_is_named(distributed, root, tmp_path, 
         with pytest.raises(allsharp.UnavailableError, match=f"{address}: no Dask scheduler"):
             run_batch(root, tmp_path / "out", scheduler=address)
     assert not (tmp_path / "out").exists()
+
+
+def _run_alone(script):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
+def test_a_lock_that_a_library_takes_in_a_worker_leaves_no_warning():
+    script = """
+from functools import partial
+from allsharp.batch.pools import LocalPool
+pool = LocalPool(1, 1)
+pool.outcome(pool.submit(partial(exec, "import multiprocessing as m; m.kept = m.Lock()", {})))
+pool.close()
+"""
+    done = _run_alone(script)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="signals differ there")
+def test_a_worker_that_is_still_starting_ignores_ctrl_c():
+    script = """
+import multiprocessing, os, signal, time
+from allsharp.batch.pools import LocalPool
+signal.signal(signal.SIGINT, signal.default_int_handler)
+pool = LocalPool(1, 1)
+future = pool.submit(int)
+(worker,) = multiprocessing.active_children()
+while not future.done():
+    os.kill(worker.pid, signal.SIGINT)
+    time.sleep(0.002)
+print(pool.outcome(future))
+pool.close()
+"""
+    done = _run_alone(script)
+    assert (done.stdout, done.stderr) == ("0\n", "")

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 from allsharp.base.process import available_cores, available_memory, tune
@@ -85,13 +86,14 @@ class LocalPool:
         return {"threads": threads, **memory}
 
     def submit(self, task: Task) -> Future[Any]:
-        worker = self._idle.pop() if self._idle else _Worker()
-        try:
-            future = worker.submit(task)
-        except BrokenProcessPool:  # it was killed while idle
-            worker.stop()
-            return self.submit(task)
-        self._busy[future] = worker
+        with _undisturbed():
+            worker = self._idle.pop() if self._idle else _Worker()
+            try:
+                future = worker.submit(task)
+            except BrokenProcessPool:  # it was killed while idle
+                worker.stop()
+                return self.submit(task)
+            self._busy[future] = worker
         return future
 
     def outcome(self, future: Future[Any]) -> Any:
@@ -119,7 +121,14 @@ class _Worker:
         self._processes = self._executor._processes  # the one way to its exit code
 
     def submit(self, task: Task) -> Future[Any]:
-        return self._executor.submit(_tidily, task)
+        if not hasattr(signal, "pthread_sigmask"):
+            return self._executor.submit(_tidily, task)
+        # A new process inherits the mask, and so hears no Ctrl-C before it can ignore it.
+        usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            return self._executor.submit(_tidily, task)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, usual)
 
     def stop(self) -> int | None:
         """End it at once, which loses nothing, and give its exit code."""
@@ -130,8 +139,27 @@ class _Worker:
         return processes[0].exitcode if processes else None
 
 
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Ctrl-C waits until a worker has been started and noted, or the worker would complain."""
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+    heard = []
+    signal.signal(signal.SIGINT, lambda *signalled: heard.append(signalled))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if heard:
+        usual(*heard[0])
+
+
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the runner decides when to stop
+    # Blosc takes a lock between processes, which would outlive a killed worker. Ours start none.
+    multiprocessing.Lock = threading.Lock  # type: ignore[assignment]
     tune()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
