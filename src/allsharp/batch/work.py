@@ -100,7 +100,7 @@ def fuse(
         notices=list(result.notices),
         content=identity.content,
         hashes=list(identity.hashes),
-        frames=len(result.sources),
+        frames=len(frames),  # as the viewer counts them; a notice names any that were left out
         seconds=round(time.perf_counter() - start, 3),
     ), staging
 
@@ -143,7 +143,7 @@ def _write(result: Result, record: Record, request: Request) -> None:
     assert record.result
     extras: dict[str, Any] = {
         name: place("reports" if name == "report" else name, f".{ending}")
-        for name, ending in request.extras.items()
+        for name, ending in (request.extras | {"report": "html"}).items()
     }
     result.save(record.result, **(request.saving | extras))
     report = json.dumps(result.recipe())  # indenting is far slower

@@ -87,7 +87,7 @@ class Outputs(Extras):
             shrunk = pixels / reduction(frames.shape, name) ** 2
             return shrunk * (_RELIEF_BYTES[name] + channels * frames.dtype.itemsize) + 100e6
         if name == "report":
-            return pixels * (4 * channels * frames.dtype.itemsize + 12) * self.has_page
+            return 0  # its page shows the picture reduced, and reads it piece by piece
         narrowed = frames.dtype != np.uint8 and self.picture.suffix.lower()[:4] != ".tif"
         picture = channels * (4 * frames.dtype.itemsize + 8 * narrowed) + 24 * self.scale_bar
         return pixels * (picture if name == "picture" else 24)

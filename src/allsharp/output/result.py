@@ -178,8 +178,7 @@ class Result:
     def _page(self, title: str) -> bytes:
         from allsharp.output.verdict_page import page
 
-        shown = np.atleast_3d(self.image)[..., : 3 if self.sources.frames.colours == 3 else 1]
-        return page(self.report, title, shown, self.position)
+        return page(self.report, title, self.layers)
 
     def _whole(self, read: Read) -> Pixels:
         return gathered(read, self.layers.whole)[..., 0]

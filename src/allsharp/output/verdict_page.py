@@ -1,6 +1,8 @@
 """One self-contained page for one stack: its verdict, doubtful regions and coverage over depth."""
 
 import base64
+import math
+from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
@@ -9,42 +11,61 @@ import numpy as np
 
 from allsharp import io
 from allsharp.base.pages import render
-from allsharp.base.pixels import Floats, Pixels, range_of, rescale
-from allsharp.output.relief.figures import shrunk
+from allsharp.base.pixels import Pixels, range_of, rescale
+from allsharp.io.orientation import upright
+from allsharp.output.layers import Layers, Read, gathered
+from allsharp.tiles import Region
 
 _PICTURE_SIDE, _CROP_SIDE, _MAP_SIDE = 1400, 280, 700
 
 
-def page(report: dict[str, Any], title: str, image: Pixels, position: Floats) -> bytes:
-    """`image` is (H, W, 1 or 3), and `position` is as in `Result`."""
-    span, verdict, count = range_of(image), report["verdict"], len(report["alignment"]["order"])
-    reasons = [
-        {**reason, "crops": [_uri(_middle(image, box), span) for box in reason["regions"][:3]]}
+def page(report: dict[str, Any], title: str, layers: Layers) -> bytes:
+    """A batch writes one for every stack, so it never holds the whole picture."""
+    whole, frames = layers.whole, layers.sources.frames
+
+    def shown(region: Region) -> Pixels:
+        return layers.picture(region)[..., : 3 if frames.colours == 3 else 1]
+
+    picture = _reduced(shown, whole, _PICTURE_SIDE)
+    verdict, count = report["verdict"], len(report["alignment"]["order"])
+    crops = [
+        [shown(_middle(Region(**box), whole)) for box in reason["regions"][:3]]
         for reason in (verdict["reasons"] if verdict else ())
     ]
-    depth = rescale(shrunk(position, _MAP_SIDE), (0, max(count - 1, 1)), np.uint8)
+    span = range_of(picture, *chain(*crops))
+    reasons = [
+        {**reason, "crops": [_uri(crop, span) for crop in some]}
+        for reason, some in zip(verdict["reasons"] if verdict else (), crops, strict=True)
+    ]
+    stored = layers.fused.depth
+    position = _reduced(lambda part: stored[part.slices], Region(0, 0, *stored.shape), _MAP_SIDE)
+    depth = rescale(upright(position, frames.orientation), (0, max(count - 1, 1)), np.uint8)
     text = render(
         "allsharp.output",
         "verdict.html",
         title=title,
-        height=image.shape[0],
-        width=image.shape[1],
+        height=whole.height,
+        width=whole.width,
         verdict=verdict,
         reasons=reasons,
         names={frame["index"]: PurePath(frame["name"]).name for frame in report["frames"]},
         notices=report["notices"],
         count=count,
         version=report["allsharp"],
-        picture=_uri(shrunk(image, _PICTURE_SIDE), span),
+        picture=_uri(picture, span),
         depth=_uri(cv2.applyColorMap(depth, cv2.COLORMAP_VIRIDIS)[..., ::-1], (0, 255)),
     )
     return text.encode(errors="backslashreplace")
 
 
-def _middle(image: Pixels, box: dict[str, Any]) -> Pixels:
-    top = max(box["top"] + (box["height"] - _CROP_SIDE) // 2, 0)
-    left = max(box["left"] + (box["width"] - _CROP_SIDE) // 2, 0)
-    return image[top : top + _CROP_SIDE, left : left + _CROP_SIDE]
+def _reduced(read: Read, whole: Region, side: int) -> Pixels:
+    return gathered(read, whole, math.ceil(max(whole.shape) / side))
+
+
+def _middle(box: Region, whole: Region) -> Region:
+    top = max(box.top + (box.height - _CROP_SIDE) // 2, 0)
+    left = max(box.left + (box.width - _CROP_SIDE) // 2, 0)
+    return Region(top, left, _CROP_SIDE, _CROP_SIDE).grown(0, within=whole)
 
 
 def _uri(picture: Pixels, span: tuple[float, float]) -> str:
