@@ -22,12 +22,18 @@ def tree(root, *names):
     return root
 
 
-def shoot(folder, frames, *, first, start, pace=1.0):
-    """JPEGs numbered from `first`, the first taken `start` seconds into the day."""
+def shoot(folder, frames, *, first, start, pace=1.0, notes=()):
+    """JPEGs numbered from `first`, the first taken `start` seconds into the day.
+
+    `notes` holds each frame's maker and maker note.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     for number, frame, seconds in zip(itertools.count(first), frames, itertools.count(start, pace)):
         tags, when = Image.Exif(), datetime(2024, 5, 1) + timedelta(seconds=seconds)
-        tags[IFD.Exif] = {Base.DateTimeOriginal: f"{when:%Y:%m:%d %H:%M:%S}"}
+        details = {Base.DateTimeOriginal: f"{when:%Y:%m:%d %H:%M:%S}"}
+        if notes:
+            tags[Base.Make], details[IFD.MakerNote] = notes[number - first]
+        tags[IFD.Exif] = details
         Image.fromarray(frame).save(folder / f"IMG_{number:04}.JPG", quality=95, exif=tags)
     return folder
 

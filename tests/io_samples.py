@@ -12,7 +12,7 @@ XYZ_TO_SRGB = np.array(
 SENSITIVITY = (0.5, 1, 0.8)
 
 
-def write_dng(path, picture, *, neutral=SENSITIVITY, orientation=1):
+def write_dng(path, picture, *, neutral=SENSITIVITY, orientation=1, taken=None):
     """A Bayer sensor with sRGB primaries that saw `picture`, behind a black preview."""
     light = to_linear(picture / np.float32(255)) * SENSITIVITY
     rows, columns = np.indices(picture.shape[:2])
@@ -27,6 +27,7 @@ def write_dng(path, picture, *, neutral=SENSITIVITY, orientation=1):
         (50721, "2i", 9, fractions(np.diag(SENSITIVITY) @ XYZ_TO_SRGB)),
         (50728, "2I", 3, fractions(neutral)), (50778, "H", 1, 21),
     ]  # fmt: skip
+    camera += [(36867, "s", 0, taken)] if taken else []
     sensor = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "I", 1, 16383)]
     with tifffile.TiffWriter(path) as file:
         preview = np.zeros((8, 12, 3), np.uint8)

@@ -1,6 +1,5 @@
 import os
 import shutil
-from io import BytesIO
 
 import numpy as np
 import pytest
@@ -9,12 +8,10 @@ from batch_samples import frames_of, shoot, tree
 from hypothesis import given
 from hypothesis import strategies as st
 from io_samples import write_dng
-from PIL import Image
-from PIL.ExifTags import IFD, Base
 from scenes import save_frames
 
 from allsharp import io
-from allsharp.batch import jpeg_header, naming, run_batch
+from allsharp.batch import naming, run_batch
 from allsharp.batch.found import Found
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -35,13 +32,8 @@ def test_a_real_card_is_split_into_its_bursts(shared, tmp_path):
     assert len(summary.singles) == 25
 
 
-_INVERTING = pytest.mark.xfail(reason="a change of sign through focus looks like another subject")
-
-
-@pytest.mark.parametrize("clear", [False, pytest.param(True, marks=_INVERTING)])
-def test_real_stacks_stay_whole(shared, tmp_path, clear):
-    folders = (shared / "data/stacks").iterdir()
-    for folder in (each for each in folders if (each.name == "micro-clear-cells") == clear):
+def test_real_stacks_stay_whole(shared, tmp_path):
+    for folder in (shared / "data/stacks").iterdir():
         summary = run_batch(folder, tmp_path / "out", dry_run=True)
         assert (len(summary.planned), summary.singles) == (1, []), folder
 
@@ -147,15 +139,3 @@ def test_names_are_distinct_and_fit_any_system(tmp_path_factory, titles):
         assert name != "con"
         assert not set(name) & set("/:\n")
         assert name[0] != "."
-
-
-@given(st.sampled_from("<>"), st.integers(0, 200), st.binary(max_size=4))
-def test_the_quick_tags_agree_with_pillow_and_bear_damage(order, position, damage):
-    tags, stream = Image.Exif(), BytesIO()
-    tags.endian, tags[Base.Software] = order, "camera 1.0"
-    tags[IFD.Exif] = {Base.DateTimeOriginal: "2024:05:01 10:00:00", Base.SubsecTimeOriginal: "25"}
-    Image.new("L", (8, 8)).save(stream, "jpeg", exif=tags)
-    block = Image.open(stream).info["exif"]
-    assert jpeg_header.tags(block) == ("camera 1.0", "2024:05:01 10:00:00", "25", b"")
-    jpeg_header.tags(block[:position] + damage + block[position + 4 :])
-    jpeg_header.tags(block[:position])

@@ -23,11 +23,17 @@ class Card(NamedTuple):
     report: str | None
 
 
-def page(title: str, cards: Sequence[Card], *, up: str) -> bytes:
+def page(title: str, cards: Sequence[Card], left_alone: Sequence[str], *, up: str) -> bytes:
     """`up` leads from the page to the results' folder."""
     counts = Counter(card.verdict for card in cards)
     text = render(
-        "allsharp.batch", "contact_sheet.html", title=title, cards=cards, counts=counts, up=up
+        "allsharp.batch",
+        "contact_sheet.html",
+        title=title,
+        cards=cards,
+        counts=counts,
+        left_alone=left_alone,
+        up=up,
     )
     return text.encode(errors="backslashreplace")
 

@@ -10,12 +10,14 @@ from typing import Any
 
 from allsharp import io
 from allsharp.batch import grouping
-from allsharp.batch.found import Contents, Found, Rules
+from allsharp.batch.found import SINGLE, Contents, Found, Rules
+from allsharp.batch.grouping import Group
 from allsharp.batch.shots import Shot, read_shot
 from allsharp.errors import AllsharpError, InputError
 from allsharp.io import discovery
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import stamp
+from allsharp.io.shooting import rollover
 from allsharp.run.identity import digest
 
 _PICTURES = discovery.PICTURES | discovery.HEIC | discovery.RAW
@@ -27,7 +29,7 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
     """The stacks among the files of these names. `reading` holds options of `allsharp.open`."""
     if not names:
         discovery.list_pictures(folder)  # raises, with the reason why it could not be listed
-    files = discovery.naturally([folder / name for name in names])
+    files = rollover.as_taken(discovery.naturally([folder / name for name in names]))
     pictures, videos, tiffs, unsupported = (
         [path for path in files if discovery.is_among(path, suffixes)]
         for suffixes in (_PICTURES, discovery.VIDEOS, discovery.TIFFS, discovery.UNSUPPORTED)
@@ -42,40 +44,61 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
     twins = defaultdict(list)
     for path in pictures or unsupported:
         if path not in taken:
-            twins[path.stem].append(path)
+            twins[path.with_suffix("")].append(path)
     rest = _in_pictures(folder, twins, rules, reading)
-    return Contents([*stacks, *rest.stacks], [*rest.singles, *videos])
+    films = dict.fromkeys(videos, "a video among pictures")
+    return replace(rest, stacks=[*stacks, *rest.stacks], left_alone=rest.left_alone | films)
 
 
 def _in_pictures(
-    folder: Path, twins: dict[str, list[Path]], rules: Rules, reading: dict[str, Any]
+    folder: Path, twins: dict[Path, list[Path]], rules: Rules, reading: dict[str, Any]
 ) -> Contents:
     """`twins` are the files of each shot, such as its RAW and its JPEG."""
+
+    def files(shots: list[Shot]) -> tuple[Path, ...]:
+        return tuple(path for shot in shots for path in twins[shot.path.with_suffix("")])
+
     cheapest = (
         min(paths, key=lambda p: p.suffix.lower() not in discovery.JPEGS)
         for paths in twins.values()
     )
     shots = [shot for shot in map(read_shot, cheapest) if not shot.is_result]
+    timed = 2 * sum(shot.time is not None for shot in shots) > len(shots)
+    contents, told = Contents(), rules.splitting
+    if not shots:
+        return contents
     if sweeps := _by_plane_names(shots):
-        groups = list(sweeps.values())
+        groups = [Group(planes, "") for planes in sweeps.values()]
     elif discovery.names_give_axes(paths := [shot.path for shot in shots]):
         return Contents(list(_opened(folder.name, folder, paths, reading)))
-    elif rules.is_flat or 2 * sum(shot.time is not None for shot in shots) > len(shots):
-        groups = grouping.split(shots)
+    elif told.gap is not None and not timed and len(shots) > 1:
+        error = f"{folder}: its pictures have no capture times for --split-gap; use --split-every"
+        return Contents([Found(folder.name, folder, files(shots), error=error)])
+    elif rules.is_flat or timed or told.overrules:
+        groups = grouping.split(shots, told, timed=timed)
+        if series := [group.shots for group in groups if group.refusal != grouping.COMPOSITE]:
+            # A count that starts in the folder before shifts every stack in this one.
+            opening = [shot for run in series for shot in run] if told.every else series[0]
+            contents = Contents(opening=files(opening), closing=files(series[-1]))
     else:
-        groups = [shots] if shots else []
-    contents = Contents()
+        groups = [Group(shots, "it is the whole folder, and has no capture times")]
     for group, title in zip(groups, sweeps or [""] * len(groups), strict=True):
-        if len(group) < rules.min_frames and not any(shot.is_damaged for shot in group):
-            contents.singles.extend(shot.path for shot in group)
+        members = group.shots
+        if refusal := group.refusal or _too_few(members, rules.min_frames):
+            contents.left_alone.update((shot.path, refusal) for shot in members)
             continue
-        is_last = bool(sweeps) or group is groups[-1]
         if len(groups) == 1 and not rules.is_filling:  # just as `allsharp stack` takes the folder
-            group, title = shots, folder.name
-        inputs = [path for shot in group for path in twins[shot.path.stem]]
-        found = _of_shots(title or group[0].path.stem, group, inputs)
-        contents.stacks.append(replace(found, is_last=is_last))
+            members, title = shots, folder.name
+        found = _of_shots(title or members[0].path.stem, members, list(files(members)))
+        is_last = bool(sweeps) or group is groups[-1]
+        contents.stacks.append(replace(found, is_last=is_last, ending=group.ending))
     return contents
+
+
+def _too_few(shots: list[Shot], least: int) -> str | None:
+    if len(shots) >= least or any(shot.is_damaged for shot in shots):
+        return None
+    return SINGLE if len(shots) == 1 else f"{len(shots)} frames, fewer than --min-frames"
 
 
 def _of_shots(title: str, shots: list[Shot], inputs: list[Path]) -> Found:

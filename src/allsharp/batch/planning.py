@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from allsharp.base.progress import Progress, Stage
-from allsharp.batch import walk
-from allsharp.batch.found import Contents, Found, Rules
+from allsharp.batch import seams, walk
+from allsharp.batch.found import Contents, Found, Rules, Splitting
 from allsharp.batch.pools import Pool, outcomes
 from allsharp.batch.request import Request
 from allsharp.batch.tasks import Failure, Task
@@ -21,9 +22,11 @@ class Planner:
     output: Path
     request: Request
     min_frames: int
+    splitting: Splitting
     watching: bool
     notify: Callable[[str], None]
     _known: dict[Path, tuple[str, Contents]] = field(default_factory=dict)
+    _seams: dict[tuple[Path, ...], Contents] = field(default_factory=dict)
 
     def look(self, pool: Pool, progress: Progress | None) -> Contents:
         """All that the input holds now. Only folders that changed are looked into again."""
@@ -35,7 +38,8 @@ class Planner:
         flat = list(listed) == [self.source]
         states = {f: _state(f, names) if self.watching else "" for f, names in listed.items()}
         fresh = [f for f in listed if f not in self._known or self._known[f][0] != states[f]]
-        rules = {f: Rules(self.min_frames, flat, self.watching and f == self.source) for f in fresh}
+        usual = Rules(self.min_frames, self.splitting, is_flat=flat, is_filling=False)
+        rules = {f: replace(usual, is_filling=self.watching and f == self.source) for f in fresh}
         tasks = ((f, Task("look", f, listed[f], rules[f], self.request)) for f in fresh)
         stage = Stage(progress if fresh else None, "planning", len(fresh))
         for folder, contents in outcomes(pool, tasks):
@@ -44,10 +48,22 @@ class Planner:
             self._known[folder] = states[folder], contents
             stage.advance()
         self._known = {folder: self._known[folder] for folder in listed}
+        if fresh:
+            self._seams.clear()
+        folders = {folder: contents for folder, (_, contents) in self._known.items()}
+        parts = seams.joined(folders, partial(self._seam, pool, replace(usual, is_filling=True)))
         return Contents(
-            [stack for _, contents in self._known.values() for stack in contents.stacks],
-            [path for _, contents in self._known.values() for path in contents.singles],
+            [stack for part in parts for stack in part.stacks],
+            {path: why for part in parts for path, why in part.left_alone.items()},
         )
+
+    def _seam(self, pool: Pool, rules: Rules, files: tuple[Path, ...]) -> Contents:
+        if files not in self._seams:
+            card = files[0].parents[1]
+            names = [str(path.relative_to(card)) for path in files]
+            found = pool.outcome(pool.submit(Task("look", card, names, rules, self.request)))
+            self._seams[files] = Contents() if isinstance(found, Failure) else found
+        return self._seams[files]
 
 
 def _state(folder: Path, names: list[str]) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from allsharp.base.progress import Progress, Stage
 from allsharp.batch import naming, sheet
 from allsharp.batch.disk import DiskFull
-from allsharp.batch.found import Found
+from allsharp.batch.found import Contents, Found
 from allsharp.batch.pools import Pool, outcomes
 from allsharp.batch.recognising import recognise
 from allsharp.batch.records import SUBFOLDER, Record, Standing
@@ -38,10 +38,15 @@ class Summary:
 
     sheet: Path
     planned: list[Planned] = field(default_factory=list)
-    singles: list[Path] = field(default_factory=list)
+    left_alone: dict[Path, str] = field(default_factory=dict)
+    """The shots that are in no stack, each with the reason."""
     fused: dict[str, Record] = field(default_factory=dict)
     kept: dict[str, Record] = field(default_factory=dict)
     failed: dict[str, Record] = field(default_factory=dict)
+
+    @property
+    def singles(self) -> list[Path]:
+        return list(self.left_alone)
 
 
 @dataclass
@@ -51,6 +56,8 @@ class Round:
     wanted: str
     """The digest of the request."""
     overwrite: bool
+    template: str
+    """For the names of new stacks."""
     pool: Pool
     store: Store
     progress: Progress | None
@@ -61,11 +68,11 @@ class Round:
         self.summary = Summary(self.store.folder / SUBFOLDER / sheet.PAGE)
         self._sheet_due = time.monotonic() + _SHEET_EVERY
 
-    def plan(self, stacks: list[Found], singles: list[Path]) -> None:
-        records = self.store.records
+    def plan(self, contents: Contents) -> None:
+        stacks, records = contents.stacks, self.store.records
         known = recognise(stacks, records.values(), self._identities)
-        names = naming.assign(stacks, known, records, self.source, self.store.folder)
-        self.summary.singles = singles
+        names = naming.assign(stacks, known, records, self.source, self.store.folder, self.template)
+        self.summary.left_alone = contents.left_alone
         self.summary.planned = [
             Planned(
                 name,
@@ -106,7 +113,7 @@ class Round:
 
     def write_sheet(self) -> None:
         try:
-            sheet.write(self.store)
+            sheet.write(self.store, self.summary.left_alone)
         except OutputError as error:  # Windows guards a file that a spreadsheet has open
             self.notify(str(error))
         self._sheet_due = time.monotonic() + _SHEET_EVERY

@@ -11,7 +11,9 @@ from typing import Any
 
 from allsharp.base.files import is_within
 from allsharp.base.progress import Progress, Stage
+from allsharp.batch import naming
 from allsharp.batch.cluster import ClusterPool
+from allsharp.batch.found import Splitting
 from allsharp.batch.planning import Planner
 from allsharp.batch.pools import LocalPool, Pool
 from allsharp.batch.records import SUBFOLDER, Record
@@ -32,6 +34,9 @@ def run_batch(
     watch: bool = False,
     settle: float = 5.0,
     min_frames: int = 2,
+    split_every: int | None = None,
+    split_gap: float | None = None,
+    name: str = naming.USUAL,
     workers: int | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -47,11 +52,14 @@ def run_batch(
     Args:
         source: A tree of folders, a camera's folder, a z-stack file or a plate.
         output: The folder for the results. It is made if need be.
-        dry_run: Only fill in `Summary.planned` and `Summary.singles`, and write nothing.
+        dry_run: Only fill in `Summary.planned` and `Summary.left_alone`, and write nothing.
         overwrite: Redo finished stacks too. Files that batch did not write are never replaced.
         watch: Go on, as stacks arrive, until `progress` returns False or Ctrl-C is pressed.
         settle: Seconds for which a watched stack must lie unchanged.
         min_frames: Smaller groups of pictures are left alone.
+        split_every: End a stack after this many frames, whatever the pictures show.
+        split_gap: End a stack at each pause of more seconds than this, whatever they show.
+        name: A template for the names of new stacks, such as "{date}_{first}_{count}".
         workers: Processes. By default as many as cores and memory allow.
         threads: Cores to use in all; on a cluster, for each stack.
         scheduler: The address of a dask.distributed scheduler, or its .json file.
@@ -63,9 +71,10 @@ def run_batch(
     """
     source, output = (Path(os.path.abspath(path)) for path in (source, output))  # noqa: PTH100
     request, notify = Request.of(options), cache(on_notice)
-    for name, count in (("workers", workers), ("threads", threads), ("min_frames", min_frames)):
-        if count is not None and count < 1:
-            raise OptionError(f"{name} is {count}; give 1 or more")
+    _check_counts(workers=workers, threads=threads, min_frames=min_frames, split_every=split_every)
+    if split_gap is not None and not split_gap > 0:
+        raise OptionError(f"split_gap is {split_gap}; give more than 0 seconds")
+    naming.check(name)
     if not settle >= 0 or (watch and dry_run):
         raise OptionError("watch needs a settle of 0 seconds or more, and no dry run")
     if scheduler == "":
@@ -73,7 +82,9 @@ def run_batch(
     if scheduler and workers:
         raise OptionError("a cluster has its own workers; leave out --workers")
     _check_places(source, output)
-    planner = Planner(source, output, request, min_frames, watch, notify)
+    planner = Planner(
+        source, output, request, min_frames, Splitting(split_every, split_gap), watch, notify
+    )
     with ExitStack() as cleanup:
         pool: Pool = (
             ClusterPool(scheduler, threads, notify)
@@ -87,11 +98,13 @@ def run_batch(
         if isinstance(wanted := pool.outcome(checking), Failure):
             raise wanted.error
         contents = planner.look(pool, progress)
-        if not (contents.stacks or contents.singles or watch):
+        if not (contents.stacks or contents.left_alone or watch):
             raise InputError(f"{source}: holds no pictures or z-stacks; check the folder")
         store = Store(output) if dry_run else cleanup.enter_context(locked(output))
-        run = Round(source, request, wanted, overwrite, pool, store, progress, on_stack, notify)
-        run.plan(contents.stacks, contents.singles)
+        run = Round(
+            source, request, wanted, overwrite, name, pool, store, progress, on_stack, notify
+        )
+        run.plan(contents)
         if dry_run:
             return run.summary
         cleanup.callback(run.write_sheet)
@@ -104,13 +117,19 @@ def run_batch(
             while True:
                 ready = settling.ready(contents.stacks, time.monotonic())
                 if any(ready):
-                    run.plan(contents.stacks, contents.singles)
+                    run.plan(contents)
                     run.fuse([p for p, due in zip(run.summary.planned, ready, strict=True) if due])
                     run.write_sheet()
                 Stage(progress, "watching", 0)
                 time.sleep(POLL_SECONDS)
                 contents = planner.look(pool, None)
         return run.summary
+
+
+def _check_counts(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise OptionError(f"{name} is {count}; give 1 or more")
 
 
 def _check_places(source: Path, output: Path) -> None:

@@ -1,16 +1,20 @@
 """The review sheet of an output folder."""
 
+from pathlib import Path
+
 from allsharp.batch import contact_sheet
+from allsharp.batch.found import in_words
 from allsharp.batch.records import SUBFOLDER, Record, side_file, worst_first
 from allsharp.batch.store import Store
 
 PAGE, TABLE = "review.html", "review.csv"
 
 
-def write(store: Store) -> None:
+def write(store: Store, left_alone: dict[Path, str]) -> None:
     cards = list(map(_card, worst_first(list(store.records.values()))))
     folder = store.folder / SUBFOLDER
-    store.write(folder / PAGE, contact_sheet.page(store.folder.name, cards, up="../"))
+    alone = list(in_words(left_alone, singles=True))
+    store.write(folder / PAGE, contact_sheet.page(store.folder.name, cards, alone, up="../"))
     store.write(folder / TABLE, contact_sheet.table(cards))
 
 

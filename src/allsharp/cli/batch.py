@@ -39,7 +39,9 @@ _COUNT = click.IntRange(min=1)
     shell_complete=offering(PICTURE_FORMATS),
     help="The results' format.  [default: that of the frames; tif for RAW]",
 )
-@click.option("--dry-run", is_flag=True, help="Show the stacks that were found, and write nothing.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show the stacks and why each ends, and write nothing."
+)
 @click.option(
     "--min-frames",
     type=_COUNT,
@@ -47,6 +49,23 @@ _COUNT = click.IntRange(min=1)
     show_default=True,
     metavar="N",
     help="Leave smaller groups of pictures alone.",
+)
+@click.option(
+    "--split-every",
+    type=_COUNT,
+    metavar="N",
+    help="End each stack after N frames, whatever they show.",
+)
+@click.option(
+    "--split-gap",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="End each stack at a longer pause than this, whatever the frames show.",
+)
+@click.option(
+    "--name",
+    metavar="TEMPLATE",
+    help="Name new results from {date}, {time}, {folder}, {first}, {last}, {count} and {name}.",
 )
 @click.option("--watch", is_flag=True, help="Fuse stacks as they arrive, until Ctrl-C.")
 @click.option(
@@ -104,21 +123,28 @@ def _show_plan(summary: "Summary") -> None:
         ends = dict.fromkeys(path.name for path in (*found.inputs[:1], *found.inputs[-1:]))
         files = "" if found.source in found.inputs else f", {' to '.join(ends)}"
         text = f"{found.frames} frames{files}, in {found.source}{' (done)' * is_done}"
+        text += f"; it ends since {found.ending}" * bool(found.ending)
         click.echo(plain(f"{picture}: {f'will fail: {found.error}' if found.error else text}"))
-    for path in summary.singles:
-        click.echo(plain(f"left alone: {path}"))
-    click.echo(
-        f"{_count(len(summary.planned), 'stack')}, {_count(len(summary.singles), 'single shot')}"
-    )
+    _show_left_alone(summary, singles=True)
+    stacks, shots = _count(len(summary.planned), "stack"), _count(len(summary.singles), "shot")
+    click.echo(f"{stacks}, {shots} left alone")
+
+
+def _show_left_alone(summary: "Summary", *, singles: bool) -> None:
+    from allsharp.batch.found import in_words
+
+    for line in in_words(summary.left_alone, singles=singles):
+        click.echo(plain(f"left alone: {line}"))
 
 
 def _show_outcome(summary: "Summary") -> None:
+    _show_left_alone(summary, singles=False)
     grades = Counter(record.status for record in (summary.fused | summary.kept).values())
     tallies = {
         "fused": summary.fused,
         "already done": summary.kept,
         "failed": summary.failed,
-        f"single shot{'s' * (len(summary.singles) != 1)} left alone": summary.singles,
+        f"shot{'s' * (len(summary.singles) != 1)} left alone": summary.singles,
     }
     done = ", ".join(f"{len(some)} {what}" for what, some in tallies.items() if some)
     doubts = ", ".join(f"{grades[g]} to {g}" for g in ("reshoot", "review") if grades[g])
@@ -144,7 +170,7 @@ def _for_many(name: str, facts: Option) -> click.Parameter:
     usual, *others = facts.formats
     text = f"Also write DIR/allsharp/{name}/STACK.{usual} (or {', '.join(others)})."
     if name == "report":
-        text = "Also write each verdict as a page; the JSON report is always written."
+        text = "Not needed: each report is always written, as a page and as JSON."
     return InSection(
         [flags],
         is_flag=False,

@@ -12,6 +12,7 @@ from allsharp.io import arrays, discovery, orientation, pictures
 from allsharp.io.frames import Frames, check_count
 from allsharp.io.guards import RawFile, VolumeFile
 from allsharp.io.selection import select
+from allsharp.io.shooting import rollover
 from allsharp.io.spill import unpacked_once
 from allsharp.options.reading import InputOptions
 
@@ -121,6 +122,7 @@ def _in_folder(
     discovery.refuse_simulation(folder)
     found, *wholes = discovery.folder_contents(folder)
     if not discovery.names_give_axes(found):
+        found = rollover.as_taken(found)
         shots = len({path.with_suffix("") for path in found})
         check_count(len(range(shots)[options.selection]), folder)
     results = set(filter(headers.is_result, found))
