@@ -142,6 +142,15 @@ def _total(typing: Any, value: Any) -> Any:
     return types.float32(value), emit
 
 
+def _root(typing: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
+        return builder.call(function, values)
+
+    return _lanes(value), emit
+
+
 def _ramp(typing: Any) -> Any:
     return _lanes(), lambda *_: ir.Constant(_VECTOR, [float(lane) for lane in range(LANES)])
 
@@ -188,6 +197,8 @@ prefetch: Any = intrinsic(_prefetch)
 """prefetch(array, index): start fetching a cache line. An index out of bounds is harmless."""
 total: Any = intrinsic(_total)
 """total(lanes): their sum."""
+root: Any = intrinsic(_root)
+"""root(lanes): their square roots."""
 ramp: Any = intrinsic(_ramp)
 """ramp(): 0, 1, 2 and so on."""
 

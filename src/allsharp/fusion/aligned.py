@@ -14,6 +14,7 @@ from allsharp.io.frames import Frames
 from allsharp.options import AS_THEY_ARE, Options
 from allsharp.survey import Survey, survey
 from allsharp.survey.align import field, geometry, warp
+from allsharp.survey.screen.signal import Signal
 from allsharp.tiles import Region, bounds
 
 _TILE, _PIECE = (64, 512), (1024, 2048)
@@ -113,6 +114,10 @@ class AlignedStack:
     @property
     def dtype(self) -> np.dtype[Any]:
         return self.source.dtype
+
+    @property
+    def signal(self) -> Signal:
+        return self.survey.signal
 
     @property
     def black(self) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from allsharp.base.pixels import Floats
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.errors import InputError, UnavailableError
 from allsharp.networks.manifest import KEY, Manifest
 from allsharp.options import DEVICES, check_choice
@@ -48,10 +48,10 @@ class Network:
         if self.manifest.kind != kind:
             raise self.refusal(f"they are for {self.manifest.kind!r}, not for {kind!r}")
 
-    def run(self, planes: Floats) -> Floats:
-        """(channels, H, W) to (outputs, H, W), in one piece."""
+    def run(self, planes: Floats, **others: Pixels) -> Floats:
+        """(channels, H, W) to (outputs, H, W), in one piece. `others` are further inputs."""
         batch = np.ascontiguousarray(planes[None], np.float32)
-        output: Floats = self._session.run(None, {"input": batch})[0][0]
+        output: Floats = self._session.run(None, {"input": batch, **others})[0][0]
         if not np.isfinite(output).all():
             raise self.refusal("they give values that are not numbers")
         return output

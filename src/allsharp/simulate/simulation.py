@@ -118,14 +118,7 @@ class Simulation:
         """Render one (H, W, C) frame. It is the same whenever, and on whichever thread."""
         camera = self.camera
         index = range(len(self))[index]
-        focus = index / (len(self) - 1)
-        light = defocus(
-            self.layers,
-            focus=1 - focus if camera.far_first else focus,
-            blur=camera.sweep,
-            aperture=Aperture(camera.aperture),
-            tolerance=camera.tolerance / camera.magnification,
-        )
+        light = self.light(index)
         light *= np.float32(self.gains[index])
         if camera.ringing:
             amount = stream(self.seed, _RINGING, index).uniform(0, camera.ringing)
@@ -134,9 +127,24 @@ class Simulation:
         pixels = develop(add_noise(stream(self.seed, _NOISE, index), light, camera), camera)
         return through_jpeg(pixels, camera.jpeg) if camera.jpeg and compressed else pixels
 
+    def light(self, index: int) -> Floats:
+        """What the lens shows of the scene for one frame."""
+        camera, focus = self.camera, index / (len(self) - 1)
+        return defocus(
+            self.layers,
+            focus=1 - focus if camera.far_first else focus,
+            blur=camera.sweep,
+            aperture=Aperture(camera.aperture),
+            tolerance=camera.tolerance / camera.magnification,
+        )
+
+    def best_light(self) -> Floats:
+        """The same for the truth."""
+        return pinhole(self.layers)[0]
+
     def _truth_and_depth(self) -> tuple[Pixels, Floats]:
         if self._sharp is None:
-            light, depth = pinhole(self.layers)
+            light, depth = self.best_light(), pinhole(self.layers)[1]
             depth = self._resample(depth, np.eye(2, 3), cv2.INTER_NEAREST).clip(0, 1)
             depth = (1 - depth if self.camera.far_first else depth) * (len(self) - 1)
             self._sharp = develop(self._on_sensor(light, np.eye(2, 3)), self.camera), depth

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnx
 import torch
+from onnx import helper
 from torch import Tensor, nn
 
 from allsharp.io import write_bytes
@@ -13,19 +14,35 @@ from allsharp.networks.manifest import KEY, Manifest, sealed
 from allsharp.networks.session import Network
 
 # The exporter treats a side of 1, or two equal sides, as a rule. Every stage must see neither.
-# Both are even, which the restorer needs.
 _EXAMPLE_SHAPE = (232, 344)
 _OPSET = 20
 
 
+class Switch(nn.Module):
+    """Two networks in one file. Its input named `condition` chooses the first, or the second."""
+
+    condition: str
+
+
 def export(model: nn.Module, manifest: Manifest, path: Path) -> None:
     """`model` is left on the CPU. The file takes one picture at a time."""
+    model.cpu().eval()
+    if isinstance(model, Switch):
+        stages = {name: _traced(stage, manifest) for name, stage in model.named_children()}
+        exported = _switched(model.condition, stages)
+    else:
+        exported = _traced(model, manifest)
+    exported.metadata_props.add(key=KEY, value=manifest.to_json())
+    write_bytes(path, sealed(exported.SerializeToString()))
+
+
+def _traced(model: nn.Module, manifest: Manifest) -> onnx.ModelProto:
     example = torch.zeros(1, manifest.channels, *_EXAMPLE_SHAPE)
     any_size = {2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists optional packages
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
-            model.cpu().eval(),
+            model,
             (example,),
             input_names=["input"],
             output_names=["output"],
@@ -34,22 +51,39 @@ def export(model: nn.Module, manifest: Manifest, path: Path) -> None:
             verbose=False,
         )
     assert program is not None
-    exported = program.model_proto
+    exported: onnx.ModelProto = program.model_proto
     graph = exported.graph
     # The exporter's notes are stack traces, with the paths of the machine that made them.
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]
     del graph.value_info[:]
-    exported.metadata_props.add(key=KEY, value=manifest.to_json())
-    write_bytes(path, sealed(exported.SerializeToString()))
+    return exported
+
+
+def _switched(condition: str, stages: dict[str, onnx.ModelProto]) -> onnx.ModelProto:
+    """One model that runs the first of two where a further input is true, and else the second."""
+    first, branches = next(iter(stages.values())), []
+    for name, stage in stages.items():
+        graph = onnx.compose.add_prefix_graph(stage.graph, f"{name}.", rename_inputs=False)
+        del graph.input[:]  # a branch reads the outer graph's
+        branches.append(graph)
+    node = helper.make_node(
+        "If", [condition], ["output"], then_branch=branches[0], else_branch=branches[1]
+    )
+    switch = helper.make_tensor_value_info(condition, onnx.TensorProto.BOOL, [])
+    graph = helper.make_graph([node], "switch", [*first.graph.input, switch], first.graph.output)
+    return helper.make_model(graph, opset_imports=first.opset_import, ir_version=first.ir_version)
 
 
 def exported_weights(path: Path, kind: str, model: nn.Module) -> dict[str, Tensor]:
     """A state for `model`, whose parameters must have kept their names and shapes in the export."""
     network = Network(path, kind=kind)
+    graph = onnx.load(path, load_external_data=False).graph
+    branches = (attribute.g for node in graph.node for attribute in node.attribute)
     stored = {
         tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for tensor in onnx.load(path, load_external_data=False).graph.initializer
+        for part in (graph, *branches)
+        for tensor in part.initializer
     }
     wanted = model.state_dict()
     if any(name not in stored or stored[name].shape != wanted[name].shape for name in wanted):

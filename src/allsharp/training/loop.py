@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -158,11 +159,12 @@ class _Trainer:
         self.model.train()
         return {f"validation_{name}": fmean(values) for name, values in figures.items()}
 
-    def _forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+    def _forward(self, batch: Batch) -> tuple[Any, dict[str, Tensor]]:
         tensors = {name: torch.from_numpy(array).to(self.device) for name, array in batch.items()}
         with torch.autocast(self.device.type, enabled=self.mixed):
-            output = self.model(tensors["input"])
-        return output.float(), tensors
+            if predict := getattr(self.task, "predict", None):
+                return predict(self.model, tensors), tensors
+            return self.model(tensors["input"]).float(), tensors
 
 
 def check_folder(folder: Path, options: RunOptions) -> None:

@@ -1,17 +1,19 @@
 """What the training loop needs to know about a network and its data."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from torch import Tensor, nn
 
-from allsharp.base.pixels import Floats
+from allsharp.base.pixels import Pixels
 from allsharp.networks.manifest import Manifest
 
-Batch = dict[str, Floats]
-"""Arrays of (batch, planes, height, width). The model is given the one called "input"."""
+Batch = dict[str, Pixels]
+"""Arrays of (batch, planes, height, width), unless the task has a `predict` of its own."""
 
 
 class Task(Protocol):
+    """The model is given a batch's "input", or else to the task's `predict(model, batch)`."""
+
     @property
     def manifest(self) -> Manifest:
         """Stored in the export. A run resumes only under the manifest that began it."""
@@ -33,8 +35,8 @@ class Task(Protocol):
     def validation(self) -> list[Batch]:
         """The same batches for every seed, from pictures that `batch` never uses."""
 
-    def losses(self, output: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def losses(self, output: Any, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Named terms. Their sum is what training lowers."""
 
-    def scores(self, output: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def scores(self, output: Any, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Named figures that validation records beside the loss."""

@@ -31,6 +31,12 @@ from allsharp.survey.align.warp import Sampler, sample
 TILE_HEIGHT, TILE_WIDTH = 96, 256
 RIM = 8
 ENVELOPE_LIMIT = 32767
+WEIGHT, STRENGTH, POSITION, COUNT, PLAIN_STRENGTH, PICTURES = range(6)
+"""Sums under the frames' weights, then under equal ones. The two pictures follow, in that order.
+
+A strength is the eighth root of a weight, so `LEAST_STRENGTH` without any energy.
+"""
+LEAST_STRENGTH = 1e-3
 
 Area = tuple[int, int, int, int]
 _COARSE_RIM = RIM // 2 - 1
@@ -38,7 +44,8 @@ _HEIGHT, _WIDTH = TILE_HEIGHT + 2 * RIM, TILE_WIDTH + 2 * RIM
 _STRIDE = _WIDTH + 4 * LANES
 _ROWS_AHEAD = 3
 # Weights are eighth powers. These keep them clear of both ends of float32.
-_WEIGHT_SCALE, _WEIGHT_CAP = 1e-3, 4e3
+_MOST_STRENGTH = 4e3
+_LAST_RESORT = 1e-30  # the weight of a frame where it does not count, should no other do so
 
 
 class Level(NamedTuple):
@@ -55,10 +62,29 @@ class Level(NamedTuple):
     """(tiles across, rows, 2 x colours, TILE_WIDTH) int16: the least values, negated, then the
     greatest. It is empty on levels that keep none."""
     envelope_scale: float
+    envelope_zero: float
+    means: Floats
+    """(rows, planes, columns) sums of the coarser picture, or empty: see `WEIGHT`."""
     gain: float
     """The factor on this band's energy, which is then added to that of the finer levels."""
     floor: float
     """Added to the energy before weighing, so that frames with only noise count alike."""
+
+
+class Share(NamedTuple):
+    """What one frame has to say at one level."""
+
+    position: int
+    edges: Doubles
+    """See `AlignedFrame.edges`."""
+    allowed: Floats
+    """A grid that is 0 where the frame must stay out, and else 1. It is empty if there is none."""
+    to_grid: tuple[float, float, float, float]
+    """Row y is at `[0] * y + [1]` on that grid, and column x at `[2] * x + [3]`."""
+    excess: float
+    """The energy of the noise that it has beyond the other frames, which is no detail."""
+    say: float
+    """The factor on its weights."""
 
 
 class Scratch(NamedTuple):
@@ -68,6 +94,8 @@ class Scratch(NamedTuple):
     coarse: Floats
     energy: Floats
     lines: Floats
+    inside: Floats
+    """1 where the frame counts, else 0."""
 
 
 def scratch(channels: int) -> Scratch:
@@ -75,16 +103,9 @@ def scratch(channels: int) -> Scratch:
         aligned_zeros(channels + 1, _HEIGHT, _STRIDE),
         aligned_zeros(channels, _HEIGHT // 2, whole_lanes(_STRIDE // 2)),
         aligned_zeros(_HEIGHT, _STRIDE),
-        aligned_zeros(2, _STRIDE),
+        aligned_zeros(3, _STRIDE),
+        aligned_zeros(TILE_HEIGHT, _STRIDE),
     )
-
-
-@subroutine
-def _weight(energy: Any, scale: np.float32) -> Any:
-    weight = minimum(energy * scale + _WEIGHT_SCALE, _WEIGHT_CAP)
-    for _ in range(3):
-        weight = weight * weight
-    return weight
 
 
 @subroutine
@@ -198,46 +219,118 @@ def _down(plane: Floats, y: int, x: int) -> Any:
 
 
 @subroutine
-def _inside(edges: Doubles, y: int, x: int) -> Any:
-    """1 where the frame shows these pixels, else 0."""
-    inside = above(1, 0)
+def _mark_inside(share: Share, area: Area, inside: Floats) -> bool:
+    """Whether the frame counts in only a part of the tile, which is then marked."""
+    top, left, height, width = area
+    edges, grid, partly = share.edges, share.allowed, False
     for i in range(len(edges)):
-        inside = inside * above((ramp() + x) * edges[i, 0] + (edges[i, 1] * y + edges[i, 2]), 0)
-    return inside
+        x = left if edges[i, 0] > 0 else left + width
+        y = top if edges[i, 1] > 0 else top + height
+        partly |= edges[i, 0] * x + edges[i, 1] * y + edges[i, 2] <= 0
+    down, first_row, across, first_column = share.to_grid
+    last_row, last_column, masked = grid.shape[0] - 1, grid.shape[1] - 1, False
+    for row in range(max(int(down * top + first_row), 0), len(grid)):
+        if row > down * (top + height) + first_row + 1:
+            break
+        end = min(int(across * (left + width) + first_column) + 2, last_column + 1)
+        for column in range(max(int(across * left + first_column), 0), end):
+            masked |= grid[row, column] < 1
+    for y in range(height if partly or masked else 0):
+        for x in range(0, width, LANES):
+            seen = above(1, 0)
+            for i in range(len(edges)):
+                offset = edges[i, 1] * (top + y) + edges[i, 2]
+                seen = seen * above((ramp() + (left + x)) * edges[i, 0] + offset, 0)
+            store(inside, (y, x), seen)
+        if masked:
+            v = min(max(down * (top + y) + first_row, 0.0), last_row - 1e-3)
+            upper, lower, fall = grid[int(v)], grid[int(v) + 1], v - int(v)
+            for x in range(width):
+                u = min(max(across * (left + x) + first_column, 0.0), last_column - 1e-3)
+                at = int(u)
+                before = upper[at] + fall * (lower[at] - upper[at])
+                after = upper[at + 1] + fall * (lower[at + 1] - upper[at + 1])
+                # Some frame is allowed at each node, and so has a quarter or more between them.
+                if before + (u - at) * (after - before) < 0.24:
+                    inside[y, x] = 0
+    return partly or masked
 
 
 @subroutine
-def _widen_envelope(level: Level, tile: Scratch, edges: Doubles, area: Area) -> None:
+def _widen_envelope(level: Level, tile: Scratch, partly: bool, area: Area) -> None:
     top, left, height, width = area
     envelope, fine, colours = level.envelope, tile.fine, level.colours
     column, scale = left // TILE_WIDTH, level.envelope_scale
     for y in range(height):
-        for x in range(0, width, LANES):
-            unseen = (1 - _inside(edges, top + y, left + x)) * (2 * ENVELOPE_LIMIT)
-            for c in range(colours):
-                value = load(fine, (c, y + RIM, x + RIM)) * scale
+        for c in range(colours):
+            for x in range(0, width, LANES):
+                inside = load(tile.inside, (y, x)) if partly else above(1, 0)
+                unseen = (1 - inside) * (2 * ENVELOPE_LIMIT)
+                value = (load(fine, (c, y + RIM, x + RIM)) - level.envelope_zero) * scale
                 value = maximum(minimum(value, ENVELOPE_LIMIT), -ENVELOPE_LIMIT)
                 low, high = (column, top + y, c, x), (column, top + y, colours + c, x)
+                prefetch(envelope, (column, top + y + _ROWS_AHEAD, 2 * c, 2 * x))
                 store(envelope, low, maximum(load(envelope, low), 0 - value - unseen))
                 store(envelope, high, maximum(load(envelope, high), value - unseen))
 
 
 @subroutine
-def _weigh(level: Level, tile: Scratch, edges: Doubles, area: Area) -> None:
+def _accumulate(sums: Floats, y: int, plane: int, x: int, value: Any) -> None:
+    prefetch(sums, (y + 2, plane, x))
+    store(sums, (y, plane, x), load(sums, (y, plane, x)) + value)
+
+
+@subroutine
+def _halved(lines: Floats, line: int, x: int) -> Any:
+    return evens(load(lines, (line, x)), load(lines, (line, x + LANES)))
+
+
+@subroutine
+def _pass_on(level: Level, tile: Scratch, share: Share, partly: bool, area: Area, y: int) -> None:
+    """One even row of the coarser picture and its energy: to the next level, and to the means."""
+    top, left, _, width = area
+    channels, row, means = tile.coarse.shape[0], (top + y) // 2, level.means
+    for x in range(0, width, 2 * LANES):
+        column = (left + x) // 2
+        store(level.coarse, (channels, row, column), _halved(tile.lines, 0, x))
+        prefetch(level.coarse, (channels, row + _ROWS_AHEAD, column))
+        weight, strength = _halved(tile.lines, 1, x), _halved(tile.lines, 2, x)
+        counts = (_halved(tile.inside, y, x) if partly else above(1, 0)) * share.say + 1e-9
+        if len(means):
+            _accumulate(means, row, WEIGHT, column, weight)
+            _accumulate(means, row, STRENGTH, column, weight * strength)
+            _accumulate(means, row, POSITION, column, weight * share.position)
+            _accumulate(means, row, COUNT, column, counts)
+            _accumulate(means, row, PLAIN_STRENGTH, column, counts * strength)
+        for k in range(channels):
+            prefetch(level.coarse, (k, row + _ROWS_AHEAD, column))
+            passed = load(tile.coarse, (k, y // 2 + _COARSE_RIM, x // 2 + _COARSE_RIM))
+            store(level.coarse, (k, row, column), passed)
+            if len(means):
+                _accumulate(means, row, PICTURES + k, column, weight * passed)
+                _accumulate(means, row, PICTURES + channels + k, column, counts * passed)
+
+
+@subroutine
+def _weigh(level: Level, tile: Scratch, share: Share, partly: bool, area: Area) -> None:
     """Add the band to the sums, weighted by its smoothed energy, and pass that energy on."""
     fine, energy, lines, sums = tile.fine, tile.energy, tile.lines, level.sums
     top, left, height, width = area
-    scale = np.float32(_WEIGHT_SCALE / level.floor)
+    scale = np.float32(LEAST_STRENGTH / level.floor)
     channels, column = tile.coarse.shape[0], left // TILE_WIDTH
     for y in range(RIM - 3, RIM + height + 3):  # in place: each row moves to the one above
         for x in range(0, width, LANES):
             store(energy, (y - 1, x), _across(energy, y, x + RIM))
     for y in range(height):
         for x in range(0, width, LANES):
-            total = _down(energy, y + RIM - 1, x) * (1 / 4096)
-            inside = _inside(edges, top + y, left + x)
+            inside = load(tile.inside, (y, x)) if partly else above(1, 0)
+            total = maximum(_down(energy, y + RIM - 1, x) * (1 / 4096) - share.excess, 0)
+            strength = minimum(total * scale + LEAST_STRENGTH, _MOST_STRENGTH)
+            weight = strength * strength
+            weight = weight * weight
             store(lines, (0, x), total * inside)
-            store(lines, (1, x), _weight(total, scale) * inside)
+            store(lines, (1, x), maximum(weight * weight * (inside * share.say), _LAST_RESORT))
+            store(lines, (2, x), strength)
         for k in range(channels + 1):
             for x in range(0, width, LANES):
                 at, weight = (column, top + y, k, x), load(lines, (1, x))
@@ -245,15 +338,7 @@ def _weigh(level: Level, tile: Scratch, edges: Doubles, area: Area) -> None:
                 band = load(fine, (k, y + RIM, x + RIM)) if k < channels else above(1, 0)
                 store(sums, at, load(sums, at) + weight * band)
         if y % 2 == 0:
-            for x in range(0, width, 2 * LANES):
-                at_half = (top + y) // 2, (left + x) // 2
-                passed = evens(load(lines, (0, x)), load(lines, (0, x + LANES)))
-                store(level.coarse, (channels, at_half[0], at_half[1]), passed)
-                prefetch(level.coarse, (channels, at_half[0] + _ROWS_AHEAD, at_half[1]))
-                for k in range(channels):
-                    prefetch(level.coarse, (k, at_half[0] + _ROWS_AHEAD, at_half[1]))
-                    passed = load(tile.coarse, (k, y // 2 + _COARSE_RIM, x // 2 + _COARSE_RIM))
-                    store(level.coarse, (k, at_half[0], at_half[1]), passed)
+            _pass_on(level, tile, share, partly, area, y)
 
 
 @subroutine
@@ -281,7 +366,7 @@ def _fetch(level: Level, planes: Floats, area: Area, fine: Floats) -> None:
 
 @kernel
 def add_strip(
-    level: Level, tile: Scratch, edges: Doubles, frame: Sampler, finer: Floats, top: int
+    level: Level, tile: Scratch, share: Share, frame: Sampler, finer: Floats, top: int
 ) -> None:
     """One row of tiles: from the `finer` level's planes or, if there are none, from the frame."""
     inherits = len(finer) > 0
@@ -301,22 +386,8 @@ def add_strip(
             _COARSE_RIM + (level.height + 1 - top) // 2,
             _COARSE_RIM + (level.width + 1 - left) // 2,
         )
+        partly = _mark_inside(share, area, tile.inside)
         if len(level.envelope):
-            _widen_envelope(level, tile, edges, area)
+            _widen_envelope(level, tile, partly, area)
         _subtract_coarse(tile, level, rows, columns, inherits)
-        _weigh(level, tile, edges, area)
-
-
-@kernel
-def add_picture(sums: Floats, planes: Floats, floor: float, edges: Doubles) -> None:
-    """Add a whole coarse picture to (rows, channels + 1, columns) sums, weighted by its energy.
-
-    An infinite `floor` weighs all frames alike.
-    """
-    channels, scale = sums.shape[1] - 1, np.float32(_WEIGHT_SCALE / floor)
-    for y in range(sums.shape[0]):
-        for x in range(0, sums.shape[2], LANES):
-            weight = _weight(load(planes, (len(planes) - 1, y, x)), scale) * _inside(edges, y, x)
-            for c in range(channels):
-                store(sums, (y, c, x), load(sums, (y, c, x)) + weight * load(planes, (c, y, x)))
-            store(sums, (y, channels, x), load(sums, (y, channels, x)) + weight)
+        _weigh(level, tile, share, partly, area)

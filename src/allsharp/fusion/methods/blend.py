@@ -6,14 +6,14 @@ taken from the frame that has it, and where none has any the frames are averaged
 """
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
 import cv2
 import numpy as np
 
 from allsharp.base.lanes import LANES, aligned_zeros, whole_lanes
-from allsharp.base.pixels import Doubles, Floats, Pixels, interleave, quantise
+from allsharp.base.pixels import Floats, Pixels, interleave, quantise
 from allsharp.base.process import release_freed
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
 from allsharp.fusion.methods import bands
@@ -27,46 +27,34 @@ LEVELS = 5
 _NOISE_FLOOR = 3.0
 # Coarse bands count for less than the finest real detail, or blurred edges would win as halos.
 _COARSER_SHARE = 1 / 3
-_STRIP = 16
+_ENVELOPE_SPANS = 8  # values over twice as far from the usual ones are left to the pyramid
+_TILE = 176, 352  # with its margin, a whole number of lanes
 
 Rebuild = Callable[[int, Floats, Region], Floats]
 """Given a level and the planes of the one above, the (C, H, W) planes of a region."""
 
 
-def bytes_per_pixel(channels: int, map_step: int) -> float:
-    """Sums at every level, one frame's coarser levels, and the focus peaks."""
-    return (channels + 1) * 4 * (4 / 3 + 1 / 3) + 28 / map_step**2
-
-
-class PictureMean:
-    """The weighted mean over the frames of the picture that a level passes on."""
-
-    def __init__(self, level: bands.Level, floor: float) -> None:
-        planes, height, stride = level.coarse.shape
-        self._level, self._floor = level, floor
-        self._sums = aligned_zeros(height, planes, stride - LANES)
-
-    def add(self, edges: Doubles) -> None:
-        bands.add_picture(self._sums, self._level.coarse, self._floor, edges)
-
-    def planes(self, region: Region) -> Floats:
-        sums = self._sums[region.top : region.bottom, :, region.left : region.right].swapaxes(0, 1)
-        return _mean(sums)
+def bytes_per_pixel(channels: int, map_step: int, kept_from: int | None = None) -> float:
+    """Sums at every level, one frame's coarser levels, the focus peaks, and what else is kept."""
+    kept = 0 if kept_from is None else (6 * channels + bands.PICTURES) * 4 / 3 / 4**kept_from
+    return (channels + 1) * 4 * (4 / 3 + 1 / 3) + 28 / map_step**2 + kept
 
 
 class Blend:
-    """Level 0 is the finest. The focus peaks are tracked on level `peak_level`."""
+    """Level 0 is the finest. The focus peaks are tracked on level `peak_level`.
 
-    def __init__(self, stack: AlignedStack, peak_level: int) -> None:
+    From level `kept_from` on, the frames' envelope and means are kept too.
+    """
+
+    def __init__(self, stack: AlignedStack, peak_level: int, kept_from: int | None = None) -> None:
         self.stack, self.peak_level = stack, peak_level
         self.finest = stack.detail.bit_length() - 1
         # A power of two, which is exact, brings any range of values near that of 16 bits or less.
-        octaves = round(np.log2(stack.white - stack.black))
+        octaves = round(np.log2(stack.signal.span))
         self.unit = 1.0 if 4 <= octaves <= 16 else 2.0 ** (8 - octaves)
-        self.levels = [self._level(depth) for depth in range(LEVELS + self.finest)]
-        base = PictureMean(self.levels[-1], self.levels[-1].floor)
-        self.means = [(len(self.levels), base)]
-        """Each with the level whose size it has."""
+        self._count = LEVELS + self.finest
+        first_kept = self._count if kept_from is None else kept_from
+        self.levels = [self._level(depth, depth >= first_kept) for depth in range(self._count)]
         self.peak = Peaks(*self.canvas(peak_level).shape)
         self._local = threading.local()
         self._only_picture: Pixels | None = None
@@ -90,47 +78,52 @@ class Blend:
         planes += enlarged(coarse, region)
         return planes
 
-    def collapse(
-        self, rebuild: Rebuild | None = None, at: int = -1, tiles: Iterable[Region] = ()
-    ) -> Pixels:
-        """The picture. If `rebuild` is given, it makes level `at`, in these `tiles`."""
+    def collapse(self, rebuild: Rebuild | None = None, down_to: int = 0) -> Pixels:
+        """The picture. If `rebuild` is given, it makes the levels from the top `down_to` one."""
         stack, top = self.stack, len(self.levels)
         if self._only_picture is not None:
             return self._only_picture.copy()
-        planes = self.means[0][1].planes(self.canvas(top))
+        sums = self.levels[-1].means[..., : self.canvas(top).width].swapaxes(0, 1)
+        self.picture(top)[...] = sums[bands.PICTURES :][: stack.channels] / sums[bands.WEIGHT]
         image = np.empty((*stack.shape, stack.channels), stack.dtype)
 
-        def make(depth: int, coarse: Floats, region: Region) -> None:
-            values = (rebuild if rebuild and depth == at else self.rebuild)(depth, coarse, region)
+        def make(depth: int, source: Rebuild, region: Region) -> None:
+            values = source(depth, self.picture(depth + 1), region)
             if depth:  # the last frame's picture at this level is spent, so its memory is free
                 self.picture(depth)[:, *region.slices] = values
-                return
-            if self.unit != 1:
-                values /= self.unit
-            interleave(quantise(values, image.dtype), image[region.slices])
+            else:
+                _put(values, self.unit, image[region.slices])
 
         for depth in reversed(range(top)):
-            parts = tiles if depth == at else self.canvas(depth).strips(_STRIP << min(depth, 3))
-            stack.workers.map(partial(make, depth, planes), parts)
-            planes = self.picture(max(depth, 1))
+            source = rebuild if rebuild and depth >= down_to else self.rebuild
+            stack.workers.map(partial(make, depth, source), self.canvas(depth).tiles(*_TILE))
         return image
 
     def picture(self, depth: int) -> Floats:
         """The planes of level 1 or above: the last frame's, then the result's once collapsed."""
         return self.levels[depth - 1].coarse[:-1, :, : self.canvas(depth).width]
 
-    def _level(self, depth: int) -> bands.Level:
+    def _level(self, depth: int, kept: bool) -> bands.Level:
         (height, width), half = self.canvas(depth).shape, self.canvas(depth + 1)
         planes, colours = self.stack.channels + 1, self.stack.colours
         share = _COARSER_SHARE ** max(depth - self.finest, 0)
+        signal, tiles = self.stack.signal, -(-width // bands.TILE_WIDTH)
+        reach = min(signal.white - signal.black, _ENVELOPE_SPANS * signal.span) * self.unit
+        has_means = kept or depth == self._count - 1  # the top's is the base of the pyramid
+        mean_planes = bands.PICTURES + 2 * self.stack.channels
+        envelope = (tiles * kept, height, 2 * colours, bands.TILE_WIDTH)
         return bands.Level(
             height,
             width,
             colours,
-            sums=aligned_zeros(-(-width // bands.TILE_WIDTH), height, planes, bands.TILE_WIDTH),
+            sums=aligned_zeros(tiles, height, planes, bands.TILE_WIDTH),
             coarse=aligned_zeros(planes, half.height, whole_lanes(half.width) + LANES),
-            envelope=np.empty((0, 0, 0, 0), np.int16),
-            envelope_scale=0.0,
+            envelope=np.full(envelope, -bands.ENVELOPE_LIMIT, np.int16),
+            envelope_scale=float(2 ** (14 - np.ceil(np.log2(reach)))),
+            envelope_zero=signal.low * self.unit,
+            means=aligned_zeros(
+                half.height * has_means, mean_planes, whole_lanes(half.width) + LANES
+            ),
             gain=share / (colours * (self.stack.noise * self.unit) ** 2),
             floor=_NOISE_FLOOR * share,
         )
@@ -139,16 +132,19 @@ class Blend:
         source, finer = frame.sampler, np.empty((0, 0, 0), np.float32)
         if self.unit != 1:
             source = source._replace(gains=tuple(g * self.unit for g in source.gains), white=np.inf)
-        edges = [frame.edges * (2**depth, 2**depth, 1) for depth in range(len(self.levels) + 1)]
         for depth, level in enumerate(self.levels):
-            add = partial(self._add_strip, level, edges[depth], source, finer)
+            share = bands.Share(
+                frame.position,
+                frame.edges * (2**depth, 2**depth, 1),
+                np.empty((0, 0), np.float32),
+                (0.0, 0.0, 0.0, 0.0),
+                excess=0.0,
+                say=1.0,
+            )
+            add = partial(self._add_strip, level, share, source, finer)
             self.stack.workers.map(add, range(0, level.height, bands.TILE_HEIGHT))
             finer = level.coarse
-        jobs = [partial(mean.add, edges[depth]) for depth, mean in self.means]
-        jobs.append(
-            partial(self.peak.add, self.levels[self.peak_level - 1].coarse[-1], frame.position)
-        )
-        self.stack.workers.map(lambda job: job(), jobs[::-1])
+        self.peak.add(self.levels[self.peak_level - 1].coarse[-1], frame.position)
 
     def _note_if_identical(self, frame: AlignedFrame) -> None:
         """Identical frames come back exactly. Rounding sees to that only for narrow integers."""
@@ -164,11 +160,16 @@ class Blend:
         self._only_picture = pixels if untouched and same else None
 
     def _add_strip(
-        self, level: bands.Level, edges: Doubles, source: Sampler, finer: Floats, top: int
+        self, level: bands.Level, share: bands.Share, source: Sampler, finer: Floats, top: int
     ) -> None:
         if not hasattr(self._local, "tile"):
             self._local.tile = bands.scratch(self.stack.channels)
-        bands.add_strip(level, self._local.tile, edges, source, finer, top)
+        bands.add_strip(level, self._local.tile, share, source, finer, top)
+
+
+def _put(planes: Floats, unit: float, image: Pixels) -> None:
+    values = planes if unit == 1 else planes / np.float64(unit)
+    interleave(quantise(values, image.dtype), image)
 
 
 def _mean(sums: Pixels) -> Floats:

@@ -121,9 +121,12 @@ def _without_last(sums: Doubles) -> Doubles:
 
 def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles]:
     """For each cell: its shift, the precision of that, its likeness, contrast and misfit."""
-    common = sums[:, 5, 5].clip(0)
+    common, steepness = sums[:, 6, 6].clip(0), (sums[:, 0, 0] + sums[:, 1, 1]).clip(0) / 16
+    total = sums[:, 2, 2].clip(0)
     # 1 for equal contrast, and 0 where one frame is blank, which a gain would explain perfectly.
-    balance = (1 - (sums[:, 2, 5] / (common + 1e-12)) ** 2).clip(1e-3)
+    balance = (1 - (sums[:, 2, 6] / (common + 1e-12)) ** 2).clip(1e-3)
+    sums = _without_last(sums)
+    changed = sums[:, 2, 2].clip(0)
     sums = _without_last(_without_last(_without_last(sums)))
     # The gradients were taken over two pixels of the sum of two frames.
     xx, yy = sums[:, 0, 0].clip(0) / 16, sums[:, 1, 1].clip(0) / 16

@@ -3,18 +3,18 @@
 import numpy as np
 
 from allsharp.base.jit import kernel
-from allsharp.base.lanes import LANES, above, load, store, total
+from allsharp.base.lanes import LANES, above, load, root, store, total
 from allsharp.base.pixels import Doubles, Floats
 
-TERMS = 7
+TERMS = 8
 
 
 @kernel
 def sum_products(fixed: Floats, moved: Floats, sums: Doubles) -> None:
     """From two (K, LANES + 2, LANES + 2) sets of cells, fill the (K, TERMS, TERMS) `sums`.
 
-    The terms are the two gradients of the cells' sum, their difference, then the Laplacian,
-    squared gradient and value of the sum, and 1.
+    The terms are the two gradients of the cells' sum, their difference, then the length of
+    the gradient, the Laplacian, squared gradient and value of the sum, and 1.
     """
     both = np.empty((LANES + 2, LANES + 2), np.float32)
     terms = np.empty((TERMS, LANES, LANES), np.float32)
@@ -35,10 +35,11 @@ def sum_products(fixed: Floats, moved: Floats, sums: Doubles) -> None:
             store(terms, (0, y, 0), across)
             store(terms, (1, y, 0), along)
             store(terms, (2, y, 0), load(fixed, (k, y + 1, 1)) - load(moved, (k, y + 1, 1)))
-            store(terms, (3, y, 0), up + down + left + right - here * 4)
-            store(terms, (4, y, 0), across * across + along * along)
-            store(terms, (5, y, 0), here)
-            store(terms, (6, y, 0), 1)
+            store(terms, (3, y, 0), root(across * across + along * along))
+            store(terms, (4, y, 0), up + down + left + right - here * 4)
+            store(terms, (5, y, 0), across * across + along * along)
+            store(terms, (6, y, 0), here)
+            store(terms, (7, y, 0), 1)
         for i in range(TERMS):
             for j in range(i + 1):
                 product = above(0, 1)

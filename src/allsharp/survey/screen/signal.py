@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from allsharp.base.pixels import Floats, Pixels, value_range
+from allsharp.base.pixels import Doubles, Floats, Pixels, value_range
 
 _PATCH, _PATCHES_A_SIDE = 128, 5
 _EVEN_SPREAD = 0.7548777, 0.5698403  # steps that fill a square evenly and never repeat
@@ -16,9 +16,9 @@ _SCALES = (1, 2, 4, 8)
 _FINEST_BAND_SHARE = 0.889
 _QUIET_QUANTILE = 0.1
 # Sharp pictures have about as much energy in one band as in the next; soft ones far less.
-_SHARP_RATIO, _NEARLY_SHARP_RATIO, _CLEARLY_SHARP_RATIO = 0.3, 0.22, 0.45
-_FAINT_BAND = 0.025  # of the range
-_WIDE_BLUR = 0.025  # by which the tones of a quarter of the patches change
+_SHARP_RATIO, _NEARLY_SHARP_RATIO = 0.3, 0.22
+_USUAL = 0.002, 0.998  # quantiles
+_LEAST_SPAN = 32  # times the noise, for a subject too small to show in them
 _FAINTEST = 1e-4  # of the range: keeps weights finite where frames have no noise at all
 
 
@@ -26,8 +26,12 @@ _FAINTEST = 1e-4  # of the range: keeps weights finite where frames have no nois
 class Signal:
     black: float
     white: float
+    """The range of the values' format, as far as they show it."""
     noise: float
     detail: int
+    low: float
+    span: float
+    """The range that the subject fills, whatever a few pixels do."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ class Sample:
     high: float
     energies: Floats
     """(bands, blocks): the mean square of each Laplacian band over blocks of the picture."""
-    tones: Floats
-    """The mean of each patch."""
+    tones: Doubles
+    """Some of its values."""
 
 
 def take_sample(pixels: Pixels) -> Sample:
@@ -53,7 +57,7 @@ def take_sample(pixels: Pixels) -> Sample:
     patches = [pixels[y : y + _PATCH, x : x + _PATCH, :4] for y, x in corners]
     wide = np.float64 if patches[0].dtype.kind == "f" else np.float32  # or squares may overflow
     energies = np.hstack([_band_energies(patch.astype(wide)) for patch in patches])
-    tones = np.array([patch.mean(dtype=np.float64) for patch in patches])
+    tones = np.concatenate([patch[::3, ::3].ravel() for patch in patches], dtype=np.float64)
     return Sample(float(pixels.min()), float(pixels.max()), energies, tones)
 
 
@@ -61,31 +65,23 @@ def summarise(samples: Sequence[Sample], dtype: np.dtype[np.generic]) -> Signal:
     low, high = min(sample.low for sample in samples), max(sample.high for sample in samples)
     black, white = value_range(dtype, low, high)
     energies = np.hstack([sample.energies for sample in samples])
-    least = max(_FAINTEST * (white - black), 0 if dtype.kind == "f" else 12**-0.5)
+    darkest, brightest = np.quantile(
+        np.hstack([sample.tones for sample in samples]), _USUAL
+    ).tolist()
+    span = brightest - darkest or high - low or white - black
+    least = max(_FAINTEST * span, 0 if dtype.kind == "f" else 12**-0.5)
     # Clipped and blank areas have no noise, and say nothing of the rest.
     energies = energies[:, energies[0] > least**2 / 100]
     if not energies.size:
-        return Signal(black, white, least, 1)
+        return Signal(black, white, least, 1, darkest, max(span, _LEAST_SPAN * least))
     floors = np.quantile(energies, _QUIET_QUANTILE, axis=1)
     noise = max(float(np.sqrt(floors[0] / _FINEST_BAND_SHARE)), least)
     strongest = np.quantile(energies, 0.98, axis=1) - floors
     sharp = strongest[:-1] > _SHARP_RATIO * strongest[1:]
-    faint = strongest[0] < (_FAINT_BAND * (white - black)) ** 2
-    if faint and _blur_is_wide(samples[0], samples[-1], black, white - black):
-        # The finest level sees too little of such blur, and would blend it in blotches.
-        sharp[0] = strongest[0] > _CLEARLY_SHARP_RATIO * strongest[1]
     # Strong blurred edges swell the coarser bands, which must not hide a band that nearly passed.
     sharp[1:] |= strongest[:-2] > _NEARLY_SHARP_RATIO * strongest[1:-1]
-    return Signal(black, white, noise, _SCALES[int(np.argmax(sharp)) if sharp.any() else -1])
-
-
-def _blur_is_wide(first: Sample, second: Sample, black: float, span: float) -> bool:
-    """Whether defocus moves light from patch to patch."""
-    if first.tones.shape != second.tones.shape:
-        return False
-    before, after = (np.maximum(one.tones - black, 0.02 * span) for one in (first, second))
-    steps = np.log(before / after)
-    return bool(np.quantile(np.abs(steps - np.median(steps)), 0.75) > _WIDE_BLUR)
+    detail = _SCALES[int(np.argmax(sharp)) if sharp.any() else -1]
+    return Signal(black, white, noise, detail, darkest, max(span, _LEAST_SPAN * noise))
 
 
 def _band_energies(patch: Pixels) -> Floats:

@@ -1,61 +1,58 @@
-"""A small U-Net from the evidence about a fused picture to the weights of its corrections."""
+"""Two small stacks of convolutions, from the evidence at one level to its corrections."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from allsharp.networks.restorer_inputs import CHANNELS, WEIGHTS
+from allsharp.networks.restorer_inputs import FEATURES, MEMORY, REACH, WEIGHTS
+from allsharp.training.export import Switch
 
-_WIDTH = 32  # a multiple of 16, which is how onnxruntime blocks channels
+# Multiples of 16, which is how onnxruntime blocks channels. Most pixels are on the finest level.
+_FINE_WIDTH, _COARSE_WIDTH = 16, 32
 
 
-def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:
-    layer = nn.Conv2d(inputs, outputs, size, stride, size // 2)
+def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
+    layer = nn.Conv2d(inputs, outputs, size)
     nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
     assert layer.bias is not None
     nn.init.zeros_(layer.bias)
     return layer
 
 
-def _leaky(values: Tensor) -> Tensor:
-    """Under a plain ReLU, a whole stage can go dead and never recover."""
-    return functional.leaky_relu(values, 0.1)
+def _with_edges(planes: Tensor) -> Tensor:
+    """Several times quicker than PyTorch's own padding, for channels-last tensors."""
+    pixels = planes.permute(0, 2, 3, 1)
+    for axis in (1, 2):
+        first, last = pixels.narrow(axis, 0, 1), pixels.narrow(axis, -1, 1)
+        pixels = torch.cat([first] * REACH + [pixels] + [last] * REACH, dim=axis)
+    return pixels.permute(0, 3, 1, 2)
 
 
-class _Stage(nn.Module):
-    """Halve the size, work there, and come back. Further halvings gained under 0.05 dB."""
+class Stage(nn.Module):
+    """Unless it repeats the edges, its answer is smaller by `REACH` on each side."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.down = _convolution(_WIDTH, _WIDTH, stride=2)
-        self.before = _convolution(_WIDTH, _WIDTH)
-        self.after = _convolution(_WIDTH, _WIDTH)
-        self.up = _convolution(_WIDTH, _WIDTH, 1)
-        nn.init.zeros_(self.up.weight)  # or training would silence the stage before it is of use
+        self.read = _convolution(FEATURES + MEMORY, width, 1)
+        self.layers = nn.ModuleList(_convolution(width, width, 3) for _ in range(REACH))
+        self.write = _convolution(2 * width, WEIGHTS + MEMORY, 1)
+        with torch.no_grad():
+            self.write.weight[:WEIGHTS] = 0  # it starts as the plain pyramid
 
-    def forward(self, outer: Tensor) -> Tensor:
-        inner = _leaky(self.down(outer))
-        inner = _leaky(self.before(inner) + inner)
-        inner = self.up(_leaky(self.after(inner) + inner))
-        return outer + functional.interpolate(inner, scale_factor=2.0)
-
-
-class Restorer(nn.Module):
-    """It sees 7 pixels each way. The sides of its input must be even."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.read = _convolution(CHANNELS, _WIDTH, 1)
-        self.before = _convolution(_WIDTH, _WIDTH)
-        self.stages = _Stage()
-        self.after = _convolution(_WIDTH, _WIDTH)
-        self.write = _convolution(_WIDTH, WEIGHTS, 1)
-        nn.init.zeros_(self.write.weight)  # it starts as the plain pyramid
-
-    def forward(self, planes: Tensor) -> Tensor:
+    def forward(self, planes: Tensor, *, repeat_edges: bool = False) -> Tensor:
         quick = self.training and torch.cpu._is_avx512_bf16_supported()
         with torch.autocast("cpu", torch.bfloat16, enabled=quick):
             read = self.read(planes.contiguous(memory_format=torch.channels_last)).relu()
-            seen = self.stages((self.before(read) + read).relu())
-            weights: Tensor = self.write((self.after(seen) + read).relu())
-        return weights
+            seen = _with_edges(read) if repeat_edges else read
+            for layer in self.layers:
+                seen = layer(seen).relu()
+            inner = read if repeat_edges else read[..., REACH:-REACH, REACH:-REACH]
+            answer: Tensor = self.write(torch.cat((seen, inner), dim=1))
+        return answer
+
+
+class Restorer(Switch):
+    condition = "finest"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine, self.coarse = Stage(_FINE_WIDTH), Stage(_COARSE_WIDTH)
