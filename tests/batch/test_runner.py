@@ -1,3 +1,4 @@
+import codecs
 import csv
 import errno
 import json
@@ -223,7 +224,7 @@ def test_bad_requests_are_refused_in_one_line(root, out, tmp_path):
         (1, "no pictures", tmp_path / "empty", "-o", out),
         (1, "not from a batch", root, "-o", tmp_path / "mine"),
         (1, "dark.png", root, "-o", out, "--dark", tmp_path / "dark.png"),
-        (2, "glb", root, "-o", out, "--mesh", "stl"),
+        (2, "glb", root, "-o", out, "--mesh", "fbx"),
         (2, "wavelet", root, "-o", out, "--wavelet", "haar"),
     ):
         outcome = run(*arguments)
@@ -266,7 +267,9 @@ def test_the_sheet_puts_the_worst_first_and_keeps_names_as_text(tmp_path, out):
     assert page.text.index("z<script>x") < page.text.index("=1+1 #%é")
     assert len(page.links) == 4
     assert all((sheet.parent / unquote(link)).is_file() and "#" not in link for link in page.links)
-    rows = list(csv.DictReader(sheet.with_suffix(".csv").read_text(encoding="utf-8").splitlines()))
+    table = sheet.with_suffix(".csv").read_bytes()
+    assert table.startswith(codecs.BOM_UTF8)  # or Excel misreads every accent
+    rows = list(csv.DictReader(table.decode("utf-8-sig").splitlines()))
     assert [row["name"] for row in rows] == ["z_script_x", "'=1+1 #%é"]
     assert rows[0]["verdict"] == "failed"
 

@@ -90,9 +90,9 @@ def test_unlabelled_pages_are_blended_like_a_folder():
 def test_a_figure_shows_the_channels_and_a_bar_of_true_length():
     assert run("scan.ome.tif", "-o", "figure.png", "--scale-bar").exit_code == 0
     figure = io.read_picture("figure.png")
-    assert (figure.shape, figure.dtype) == ((96, 160, 3), np.uint8)
+    assert (figure.shape, figure.dtype) == ((96, 160, 3), np.uint16)
     row = figure[96 - 10]
-    assert max((row == ink).all(axis=1).sum() for ink in (0, 255)) == 40  # 10 micrometres
+    assert max((row == ink).all(axis=1).sum() for ink in (0, 65535)) == 40  # 10 micrometres
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_a_figure_shows_the_channels_and_a_bar_of_true_length():
         ("scan.ome.tif -o out.ome.tif --scale-bar", "for measuring"),
         ("scan.ome.tif -o out.tif --memory 20MB", "give --memory"),
         ("scan.ome.tif -o out.tif --memory lots", "such as 2GB"),
-        ("scan.ome.tif -o out.tif --mesh out.obj", ".glb"),
+        ("scan.ome.tif -o out.tif --mesh out.fbx", ".glb"),
         ("scan.ome.tif -o out.tif --relief nan", "relief"),
         ("scan.ome.tif -o scan.ome.tif --overwrite", "one of the inputs"),
         ("float.ome.tif -o out.png", "float32"),

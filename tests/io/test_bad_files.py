@@ -142,7 +142,7 @@ io.encode_picture(numpy.zeros((1, 1), "u1"), ".tif")
 signal.signal(signal.SIGXFSZ, signal.{handler})
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
-io.write_picture(pathlib.Path("out.tif"), numpy.ones((200, 200), "u1"))
+io.write_picture(pathlib.Path("out.tif"), numpy.ones((200, 200), "u2"))
 """
     (tmp_path / "out.tif").write_bytes(b"earlier")
     run = subprocess.run([sys.executable, "-Bc", script], cwd=tmp_path, capture_output=True)

@@ -10,7 +10,8 @@ from z_stacks import volume
 
 import allsharp
 from allsharp import io
-from allsharp.output.relief import figures, views
+from allsharp.options import Extras
+from allsharp.output.relief import figures, scale_bar, views
 
 
 def read_mesh(path):
@@ -30,11 +31,11 @@ def read_mesh(path):
 
 
 @pytest.mark.parametrize("name", ["surface.glb", "surface.gltf"])
-def test_a_mesh_is_in_micrometres_and_faces_the_viewer(tmp_path, name):
+def test_a_mesh_is_in_metres_and_faces_the_viewer(tmp_path, name):
     result = allsharp.stack(volume(), axes="ZCYX", focus_channel=0, z_step=2, pixel_size=0.5)
     result.save(tmp_path / "out.tif", mesh=tmp_path / name)
     points, triangles, picture = read_mesh(tmp_path / name)
-    assert np.ptp(points, axis=0) == pytest.approx([80, 48, 8], abs=0.1)
+    assert 1e6 * np.ptp(points, axis=0) == pytest.approx([80, 48, 8], abs=0.1)
     assert np.corrcoef(points[:, 0], points[:, 2])[0, 1] > 0.9
     assert (np.cross(*np.diff(triangles, axis=1).swapaxes(0, 1))[:, 2] > 0).all()
     assert picture.startswith(b"\xff\xd8")
@@ -64,4 +65,4 @@ def test_photographs_get_a_pair_and_an_animation(tmp_path, suffix):
 
 def test_a_flat_or_tiny_height_map_still_gets_its_scale():
     assert figures.height_map(np.zeros((1, 1), np.float32), "height in \u00b5m").shape[1] == 160
-    assert figures.with_scale_bar(np.zeros((1, 1, 3), np.uint8), 1e-4).shape == (1, 1, 3)
+    assert scale_bar.drawn(np.zeros((1, 1, 3), np.uint8), 1e-4, None, Extras()).shape == (1, 1, 3)

@@ -150,12 +150,18 @@ def sync(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def stage(waiting: ExitStack, path: Path, data: bytes) -> None:
-    """Write a file that appears, together with the others, when `waiting` ends without error."""
+@contextmanager
+def staged(waiting: ExitStack, path: Path) -> Iterator[Path]:
+    """A file to write, which appears with the others when `waiting` ends without error."""
     temporary = waiting.enter_context(replacing(path))
     with naming(path):
-        temporary.write_bytes(data)
+        yield temporary
         sync(temporary)  # now, so that a full disk shows before any file is replaced
+
+
+def stage(waiting: ExitStack, path: Path, data: bytes) -> None:
+    with staged(waiting, path) as temporary:
+        temporary.write_bytes(data)
 
 
 def write_bytes(path: Path, data: bytes) -> None:

@@ -2,28 +2,33 @@
 
 import ctypes
 import gc
+import math
 import os
 import sys
-from contextlib import suppress
-from pathlib import Path
+from functools import cache
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _MALLOC_SETTINGS = {-1: 128 << 20, -4: 0, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(allowed or 1, _quota()))
 
 
 def available_memory() -> float:
+    """What is free, on the machine and under the limits of a container or a cluster's job."""
+    import proclimits
     import psutil
 
-    free = float(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):  # no container, or one without a limit
-        free = min(free, int(_CONTAINER_LIMIT.read_text()))
-    return free
+    budget = proclimits.get_memory_budget()
+    return float(min(psutil.virtual_memory().available, budget.available if budget else math.inf))
+
+
+@cache
+def _quota() -> float:
+    import proclimits
+
+    return proclimits.get_cpu_limit() or math.inf
 
 
 def tune() -> None:

@@ -13,6 +13,11 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
+def csv_for_excel(rows: Iterable[Sequence[object]]) -> bytes:
+    """Without a byte order mark, Excel takes the text for the system's old code page."""
+    return csv_text(rows).encode("utf-8-sig", "backslashreplace")
+
+
 def _inert(cell: object) -> object:
     """A spreadsheet would run a name such as "=cmd()"; after an apostrophe it stays text."""
     dangerous = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)

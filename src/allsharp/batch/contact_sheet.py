@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from allsharp.base.pages import render
-from allsharp.base.spreadsheet import csv_text
+from allsharp.base.spreadsheet import csv_for_excel
 
 
 class Card(NamedTuple):
@@ -40,4 +40,4 @@ def page(title: str, cards: Sequence[Card], left_alone: Sequence[str], *, up: st
 
 def table(cards: Sequence[Card]) -> bytes:
     rows = (["; ".join(cell) if isinstance(cell, list) else cell for cell in c] for c in cards)
-    return csv_text([Card._fields, *rows]).encode(errors="backslashreplace")
+    return csv_for_excel([Card._fields, *rows])

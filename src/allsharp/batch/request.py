@@ -64,9 +64,11 @@ class Request:
         """That of a result whose frames' own format has the suffix `usual`."""
         if self.format:
             return f".{self.format}"
-        if usual == ".ome.tif" and self.saving.get("scale_bar"):
+        saving = Extras(**self.saving)
+        if usual == ".ome.tif" and saving.scale_bar:
             return ".tif"
-        return ".tif" if usual == ".jpg" and self.run.options.values == "source" else usual
+        beyond_jpeg = self.run.options.values == "source" or saving.bits == 16
+        return ".tif" if usual == ".jpg" and beyond_jpeg else usual
 
 
 def _format(name: str, value: object, choices: tuple[str, ...]) -> str:

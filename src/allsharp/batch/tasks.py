@@ -4,7 +4,7 @@ import importlib
 from dataclasses import dataclass
 from typing import Any
 
-from allsharp.errors import AllsharpError
+from allsharp.errors import OUT_OF_MEMORY, AllsharpError, is_out_of_memory
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,7 @@ class Task:
         except AllsharpError as error:
             return Failure(error)
         except Exception as error:  # one stack's bad luck must not end the batch
+            if is_out_of_memory(error):
+                return Failure(AllsharpError(OUT_OF_MEMORY), transient=True)
             text = " ".join(str(error).split())[:300]
-            # OpenCV, onnxruntime and threads each have their own way to say so.
-            signs = ("insufficient memory", "failed to allocate", "bad_alloc", "start new thread")
-            if isinstance(error, MemoryError) or any(sign in text.lower() for sign in signs):
-                remedy = "close other programs or use smaller frames"
-                return Failure(AllsharpError(f"out of memory; {remedy}"), transient=True)
             return Failure(AllsharpError(f"unexpected {type(error).__name__}: {text}"))

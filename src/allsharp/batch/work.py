@@ -25,6 +25,7 @@ from allsharp.fusion import memory
 from allsharp.fusion.methods import table
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import sha256
+from allsharp.options import Encoding
 from allsharp.options.extras import SERIES_FOLDERS
 from allsharp.output.relief import figures
 from allsharp.output.result import Result
@@ -151,17 +152,14 @@ def _write(result: Result, record: Record, request: Request) -> None:
     io.write_bytes(place("thumbnails", ".jpg"), _thumbnail(result))
     if kinds := request.exports.keys() & SERIES_FOLDERS:
         folders: dict[str, Any] = {kind: place(kind) for kind in kinds}
-        result.export(suffix=record.result.suffix, **(request.exports | folders))
+        encoding = Encoding.among(request.saving)
+        result.export(suffix=record.result.suffix, **(request.exports | folders | encoding))
 
 
 def _thumbnail(result: Result) -> bytes:
-    layers, frames = result.layers, result.sources.frames
+    layers = result.layers
     # Reading every pixel of a large picture would cost more than the thumbnail is worth.
     step = max(max(layers.whole.shape) // (2 * THUMBNAIL_SIDE), 1)
     strips = layers.whole.strips(step * max(_STRIP_ROWS // step, 1))
     image = np.concatenate([layers.picture(strip)[::step, ::step].copy() for strip in strips])
-    if frames.roles[0] == "independent":
-        image = figures.composite(image, frames.channels)
-    elif image.dtype != np.uint8:
-        image = figures.photograph(image)
-    return io.encode_picture(figures.shrunk(image, THUMBNAIL_SIDE), ".jpg")
+    return io.encode_picture(figures.shrunk(result.shown(image), THUMBNAIL_SIDE), ".jpg")

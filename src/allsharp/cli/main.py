@@ -10,7 +10,7 @@ import click
 
 from allsharp.base.process import tune
 from allsharp.cli.terminal import notice, show_log
-from allsharp.errors import AllsharpError, OptionError
+from allsharp.errors import OUT_OF_MEMORY, AllsharpError, OptionError, is_out_of_memory
 from allsharp.version import __version__
 
 COMMANDS = ("stack", "batch", "view", "retouch", "info", "demo", "score", "evaluate", "simulate",
@@ -34,8 +34,10 @@ class _Commands(click.Group):
         except AllsharpError as error:
             notice(f"error: {error}")
             ctx.exit(WRONG_USAGE if isinstance(error, OptionError) else FAILED)
-        except MemoryError:
-            notice("error: out of memory; close other programs or use smaller frames")
+        except Exception as error:
+            if isinstance(error, click.ClickException) or not is_out_of_memory(error):
+                raise
+            notice(f"error: {OUT_OF_MEMORY}")
             ctx.exit(FAILED)
         except KeyboardInterrupt:
             notice("stopped")

@@ -1,12 +1,14 @@
 """allsharp retouch."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from allsharp.cli.common import PATH, overwrite_option
-from allsharp.cli.declared import threads_option
+from allsharp.cli.declared import given, options_of, threads_option
 from allsharp.cli.terminal import notice, plain, progress_bar
+from allsharp.options import Encoding
 
 
 @click.command("retouch")
@@ -21,7 +23,10 @@ from allsharp.cli.terminal import notice, plain, progress_bar
 )
 @overwrite_option
 @threads_option
-def command(project: Path, output: Path, overwrite: bool, threads: int | None) -> None:
+@options_of(Encoding)
+def command(
+    project: Path, output: Path, overwrite: bool, threads: int | None, **options: Any
+) -> None:
     """Stack again and apply saved brush strokes.
 
     PROJECT is the .allsharp.json file in which allsharp view keeps its strokes.
@@ -33,10 +38,13 @@ def command(project: Path, output: Path, overwrite: bool, threads: int | None) -
     saved = retouch.Project.load(project)
     frames = saved.run.open()
     inputs = project, *frames.paths
-    Outputs(output).check([frames], Budget(), exact=False, overwrite=overwrite, inputs=inputs)
+    encoding = given(options)
+    Outputs(output, **encoding).check(
+        [frames], Budget(), exact=False, overwrite=overwrite, inputs=inputs
+    )
     with progress_bar() as progress:
         result = retouch.apply(saved, progress=progress, threads=threads)
-        result.save(output, overwrite=overwrite)
+        result.save(output, overwrite=overwrite, **encoding)
     for text in result.notices:
         notice(text)
     (height, width), count = result.layers.whole.shape, len(saved.strokes)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from allsharp.base.pixels import Floats, Pixels
 from allsharp.base.progress import Progress, Stage
-from allsharp.errors import AllsharpError, Cancelled, OptionError
+from allsharp.errors import AllsharpError, Cancelled, OptionError, is_out_of_memory
 from allsharp.evaluate.dataset import Dataset, Scene, open_dataset
 from allsharp.evaluate.entrants import MethodEntrant, OutputsEntrant
 from allsharp.evaluate.results import Evaluation, Problem, Row
@@ -153,5 +153,7 @@ class _Run:
             raise
         except AllsharpError as error:
             self.problems.append(Problem(scene.name, entrant, str(error)))
-        except MemoryError:
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
             self.problems.append(Problem(scene.name, entrant, "out of memory; use smaller frames"))

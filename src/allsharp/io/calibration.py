@@ -21,6 +21,8 @@ class Channel:
     """How it is shown: red, green and blue from 0 to 255."""
     transmitted: bool = False
     """Whether the file marks it as transmitted light."""
+    swept: bool = field(default=True, compare=False)
+    """Whether it was taken at more than one plane."""
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,17 @@ def choose_focus(
     """The channel that was asked for or else all of them, less transmitted light if any remain.
 
     Transmitted light has its contrast peaks on either side of focus, and one stain alone says
-    nothing where it is absent.
+    nothing where it is absent. Nor does a channel that was taken at one plane.
     """
     everything = range(len(channels))
     if wanted is None:
+        swept = [index for index in everything if channels[index].swept] or everything
         emitted = (
             index
-            for index, channel in enumerate(channels)
-            if not (channel.transmitted or _TRANSMITTED.search(channel.name))
+            for index in swept
+            if not (channels[index].transmitted or _TRANSMITTED.search(channels[index].name))
         )
-        return tuple(emitted) or tuple(everything)
+        return tuple(emitted) or tuple(swept)
     text = str(wanted).casefold()
     named = [index for index in everything if channels[index].name.casefold() == text]
     numbered = [index for index in everything if str(index) == text]

@@ -2,8 +2,9 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +12,9 @@ import numpy as np
 
 from allsharp.base.pixels import Pixels, block_means, mean_type
 from allsharp.errors import InputError
+from allsharp.io import levels
 from allsharp.io.calibration import Calibration, choose_focus, plain_channels
+from allsharp.io.metadata import Metadata
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
@@ -25,15 +28,8 @@ VALUES_AT_ONCE = 1 << 24
 """A reduced read of a larger frame goes piece by piece, if the format allows."""
 
 _BAND = 1024  # rows
+_VALUES_SAMPLED, _FEWEST_SAMPLES = 1 << 26, 3  # for black and white
 _REMEDY = "export all frames alike or leave this one out"
-
-
-@dataclass(frozen=True)
-class Metadata:
-    """What passes from a frame to the result."""
-
-    icc: bytes | None = None
-    exif: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,12 @@ class Frame:
     """Whether the channels are separate measurements, not colour and alpha."""
     z: float | None = None
     """The focus position in micrometres."""
+    pixel_size: tuple[float, float] | None = None
+    """Height and width in micrometres, if its own file states them."""
+    bits: int | None = None
+    """How many bits of its type the sensor fills, if the file says."""
+    notice: str = ""
+    """What the user should know of how it is read, to follow its name."""
 
     def __post_init__(self) -> None:
         check_size(self.shape, self.name, self.channels)
@@ -129,7 +131,8 @@ class Frames(Sequence[Frame]):
         self._frames = tuple(frames)
         self.orientation = orientation
         """The EXIF orientation that turns the result upright."""
-        self.notices = tuple(notices)
+        told = {frame.notice: frame.name for frame in reversed(frames) if frame.notice}
+        self.notices = tuple(dict.fromkeys((*notices, *(f"{n}: {t}" for t, n in told.items()))))
         self.paths = tuple(dict.fromkeys(filter(None, (*(f.path for f in frames), *files))))
         """Every file of the input, used or not. No output may replace one."""
         # The odd one out is the one to name, so compare with a typical frame.
@@ -142,6 +145,8 @@ class Frames(Sequence[Frame]):
         self.calibration = calibration or Calibration()
         if size := self.options.pixel_size:
             self.calibration = replace(self.calibration, pixel_size=(size, size))
+        elif not self.calibration.pixel_size:
+            self.calibration = replace(self.calibration, pixel_size=_common_pixel_size(frames))
         if self.options.refractive_index and self.z_positions is None:
             raise InputError(
                 f"{frames[0].name}: has no spacing for --refractive-index to scale; give --z-step"
@@ -164,6 +169,11 @@ class Frames(Sequence[Frame]):
         return len(self.roles) - self.roles.count("alpha")
 
     @property
+    def profiled(self) -> int:
+        """How many channels a colour profile could describe."""
+        return self.colours if self.roles[0] == "colour" or self.colours == 1 else 0
+
+    @property
     def cheap_regions(self) -> bool:
         """Whether reading a region costs time and memory for about that region only."""
         return all(frame.crop for frame in self._frames)
@@ -180,13 +190,41 @@ class Frames(Sequence[Frame]):
         names = ", ".join(self.channels[index].name for index in self.focus_channels)
         if self.options.focus_channel is not None or self.colours == 1:
             return names
-        everything = len(self.focus_channels) == self.colours
-        return f"{names} ({'all together' if everything else 'transmitted light is left out'})"
+        others = [
+            c for n, c in enumerate(self.channels[: self.colours]) if n not in self.focus_channels
+        ]
+        kinds = sorted({"transmitted light" if c.swept else "a single plane" for c in others})
+        left_out = f"{' and '.join(kinds)} {'are' if kinds[1:] else 'is'} left out"
+        return f"{names} ({left_out if kinds else 'all together'})"
+
+    @property
+    def upright_pixel_size(self) -> tuple[float, float] | None:
+        size = self.calibration.pixel_size
+        return size[::-1] if size and self.orientation > 4 else size
+
+    @cached_property
+    def span(self) -> levels.Span:
+        """Black and white, for every picture of this stack that is shown or given fewer bits."""
+        first = self._frames[0]
+        if self.dtype == np.uint8 or (not first.bits and first.metadata().states_white):
+            return levels.of_type(self.dtype)
+        is_colour = self.roles[:3] == ("colour",) * 3
+        return levels.measured(self._samples(), is_colour=is_colour, bits=first.bits)
+
+    def _samples(self) -> Iterator[Pixels]:
+        """All of a small stack, and frames spread over a large one."""
+        count = max(_VALUES_SAMPLED // (math.prod(self.shape) * self.colours), _FEWEST_SAMPLES)
+        stride = max(len(self) // count, 1)
+        for frame in self._frames[stride // 2 :: stride]:
+            whole = Region(0, 0, *frame.shape)
+            for region in whole.tiles(_BAND, 4 * _BAND) if frame.crop else [whole]:
+                yield frame.read(1, region)[..., : self.colours]
 
     def take(self, positions: Iterable[int]) -> "Frames":
         """The frames at these positions, in that order."""
         taken = copy.copy(self)
         taken._frames = tuple(self._frames[position] for position in positions)
+        vars(taken).pop("span", None)
         return taken
 
     def replaced(self, frames: Sequence[Frame], options: InputOptions | None = None) -> "Frames":
@@ -225,6 +263,11 @@ def check_count(count: int, name: object) -> None:
             f"{name}: {count:,} frames are over the limit of {MAX_FRAMES:,}; "
             "choose some with --frames"
         )
+
+
+def _common_pixel_size(frames: Sequence[Frame]) -> tuple[float, float] | None:
+    sizes = [frame.pixel_size for frame in frames if frame.pixel_size]
+    return sizes[0] if len(sizes) == len(frames) and np.allclose(sizes, sizes[0], 1e-3, 0) else None
 
 
 def _check_alike(frame: Frame, typical: Frame) -> None:

@@ -1,5 +1,6 @@
 """Whatever goes wrong in a decoder becomes one line that names the file."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,9 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from allsharp.base.pixels import Pixels
-from allsharp.errors import AllsharpError, InputError
-from allsharp.io.frames import Frame, Metadata
+from allsharp.errors import AllsharpError, InputError, is_out_of_memory
+from allsharp.io.frames import Frame
+from allsharp.io.metadata import Metadata
 from allsharp.tiles import Region
+
+# Decoders have no common type for a valid file that they cannot read, but they use these words.
+_NOT_SUPPORTED = re.compile(
+    r"unsupported|not (yet )?(supported|implemented)|cannot handle|requires the|not a known"
+    r"|no decod(er|ing)|was omitted at compile",
+    re.IGNORECASE,
+)
 
 
 class RawFile(InputError):
@@ -30,11 +39,17 @@ def blaming(name: object) -> Iterator[None]:
     except (AllsharpError, MemoryError):
         raise
     except Exception as error:  # each decoder has error types of its own
+        if is_out_of_memory(error):
+            raise MemoryError from error
         if isinstance(error, OSError) and error.strerror and error.filename:
             raise InputError(f"{name}: {error.strerror}; check the path") from error
         text = error.args[0] if error.args else ""
         text = text.decode(errors="replace") if isinstance(text, bytes) else str(error)
         reason = " ".join(text.split())[:200] or type(error).__name__
+        if isinstance(error, NotImplementedError) or _NOT_SUPPORTED.search(reason):
+            raise InputError(
+                f"{name}: is of a kind that is not supported ({reason}); export it as a plain TIFF"
+            ) from error
         raise InputError(f"{name}: is damaged ({reason}); replace it or leave it out") from error
 
 
@@ -70,17 +85,3 @@ def check_length(path: Path, least: float) -> None:
     """Refuse a file that is too short for what its header claims, before memory is taken."""
     if path.stat().st_size < least:
         raise ValueError("the file ends early")
-
-
-def check_boxes(path: Path) -> None:
-    """MP4, MOV, HEIC and CR3 files are a row of boxes that each state their length."""
-    position, size = 0, path.stat().st_size
-    with path.open("rb") as file:
-        while position < size:
-            file.seek(position)
-            head = file.read(16)
-            length = int.from_bytes(head[:4])
-            if len(head) >= 8 and (length == 0 or (position and not head[4:8].isascii())):
-                return  # an open-ended box, or a maker's trailer
-            position += max(int.from_bytes(head[8:]) if length == 1 else length, 8)
-    check_length(path, position)

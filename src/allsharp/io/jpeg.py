@@ -6,32 +6,32 @@ import warnings
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import simplejpeg
 from PIL import Image, JpegImagePlugin
 
 from allsharp.base.pixels import Pixels
-from allsharp.io import exif
+from allsharp.io import exif, jpeg_segments
 from allsharp.io.cmyk import cmyk_to_rgb
-from allsharp.io.frames import Frame, Metadata, check_size
+from allsharp.io.frames import Frame, check_size
 from allsharp.io.guards import check_length
+from allsharp.io.metadata import Metadata, pixel_size
+from allsharp.options import Encoding
 
 MAX_SIDE = 65_500
-QUALITY = 95
 FRAME_STARTS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 _START_OF_SCAN, _END_OF_IMAGE = 0xDA, b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[^\x00\xff]")
 _PADDING_AT_END = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _HARMLESS = ("Invalid SOS parameters", "unknown JFIF revision")
-_ICC_SEGMENT = 65_519
 
 
 def frames(path: Path) -> list[Frame]:
-    mode, shape, info = _header(path)
-    orientation, is_result = exif.summary(info.get("exif"))
+    header, shape = _header(path)
+    mode, tags = header.mode, jpeg_segments.tags(header.applist)
+    orientation, is_result = exif.summary(tags)
     check_size(shape, path)
     check_length(path, shape[0] * shape[1] / 64 / 8)  # a block takes at least a bit
 
@@ -46,8 +46,9 @@ def frames(path: Path) -> list[Frame]:
             return cmyk_to_rgb(image, image.info.get("icc_profile"))
 
     def metadata() -> Metadata:
-        info = _header(path)[2]
-        return Metadata(info.get("icc_profile"), exif.camera_block(info.get("exif")))
+        image = _header(path)[0]
+        icc = image.info.get("icc_profile")
+        return jpeg_segments.read(path, image.applist, icc, grey=mode == "L")
 
     channels = 1 if mode == "L" else 3
     return [
@@ -61,36 +62,29 @@ def frames(path: Path) -> list[Frame]:
             orientation=orientation,
             is_result=is_result,
             fresh=True,
+            pixel_size=pixel_size(exif.density(tags)),
         )
     ]
 
 
-def encode(picture: Pixels, icc: bytes | None, tags: Image.Exif | None) -> bytes:
-    grey = picture.shape[2] == 1
+def encode(picture: Pixels, metadata: Metadata | None, encoding: Encoding) -> bytes:
+    space, sampling = ("GRAY", "Gray") if picture.shape[2] == 1 else ("RGB", "444")
     data: bytes = simplejpeg.encode_jpeg(
-        np.ascontiguousarray(picture), QUALITY, "GRAY" if grey else "RGB", "Gray" if grey else "444"
+        np.ascontiguousarray(picture), encoding.quality, space, sampling
     )
-    segments = [] if tags is None else [_segment(0xE1, tags.tobytes())]
-    if icc:
-        parts = [icc[start : start + _ICC_SEGMENT] for start in range(0, len(icc), _ICC_SEGMENT)]
-        segments += [
-            _segment(0xE2, b"ICC_PROFILE\0" + bytes((number, len(parts))) + part)
-            for number, part in enumerate(parts, 1)
-        ]
+    if metadata is None:
+        return data
     after_jfif = 4 + int.from_bytes(data[4:6])
-    return b"".join((data[:after_jfif], *segments, memoryview(data)[after_jfif:]))
+    segments = jpeg_segments.encode(metadata, picture.shape)
+    return b"".join((data[:2], segments, memoryview(data)[after_jfif:]))
 
 
-def _segment(marker: int, content: bytes) -> bytes:
-    return bytes((0xFF, marker)) + (len(content) + 2).to_bytes(2) + content
-
-
-def _header(path: Path) -> tuple[str, tuple[int, int], dict[Any, Any]]:
-    """Pillow's mode, the height and width, and Pillow's `info`."""
+def _header(path: Path) -> tuple[JpegImagePlugin.JpegImageFile, tuple[int, int]]:
+    """What Pillow makes of it, with the file closed, and the height and width."""
     with warnings.catch_warnings(action="ignore"):  # about damaged EXIF, or the size
         try:
             with JpegImagePlugin.JpegImageFile(path) as image:
-                return image.mode, (image.height, image.width), image.info
+                return image, (image.height, image.width)
         except Image.DecompressionBombError:
             pass
         # Pillow's limit is global and not ours to lift, so it is shown a header of one pixel.
@@ -99,7 +93,7 @@ def _header(path: Path) -> tuple[str, tuple[int, int], dict[Any, Any]]:
         shape = struct.unpack_from(">HH", data, start + 5)
         struct.pack_into(">HH", data, start + 5, 1, 1)
         with JpegImagePlugin.JpegImageFile(BytesIO(data)) as image:
-            return image.mode, shape, image.info
+            return image, shape
 
 
 def _decode(data: bytes, space: str, height: int, width: int) -> Pixels:

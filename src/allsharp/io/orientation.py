@@ -7,7 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from allsharp.base.pixels import Pixels
+from allsharp.base.pixels import Doubles, Pixels
 from allsharp.io.frames import Frame
 from allsharp.tiles import Region
 
@@ -16,11 +16,28 @@ _MOVES = {1: (False, 1, 1), 2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1
           5: (True, 1, 1), 6: (True, 1, -1), 7: (True, -1, -1), 8: (True, -1, 1)}  # fmt: skip
 _INVERSES = {6: 8, 8: 6}
 
+Matrix = Doubles
+"""It takes a stored point, as a row (x, y), to where it is shown."""
+
+
+def of_matrix(matrix: Matrix) -> int:
+    """The orientation that is nearest."""
+
+    def likeness(orientation: int) -> float:
+        transposed, rows, columns = _MOVES[orientation]
+        return float(np.vdot(np.diag((columns, rows))[:: -1 if transposed else 1], matrix))
+
+    return max(_MOVES, key=likeness)
+
 
 def upright(stored: Pixels, orientation: int) -> Pixels:
     transposed, rows, columns = _MOVES[orientation]
     turned = stored.swapaxes(0, 1) if transposed else stored
     return np.ascontiguousarray(turned[::rows, ::columns])
+
+
+def stored(shown: Pixels, orientation: int) -> Pixels:
+    return upright(shown, _INVERSES.get(orientation, orientation))
 
 
 def upright_shape(stored: tuple[int, int], orientation: int) -> tuple[int, int]:
@@ -55,7 +72,7 @@ def agree(frames: Sequence[Frame]) -> tuple[list[Frame], int]:
 
 def _turned(frame: Frame, usual: int) -> Frame:
     def decode(scale: int) -> Pixels:
-        return upright(upright(frame.decode(1), frame.orientation), _INVERSES.get(usual, usual))
+        return stored(upright(frame.decode(1), frame.orientation), usual)
 
     swapped = _MOVES[frame.orientation][0] != _MOVES[usual][0]
     shape = frame.shape[::-1] if swapped else frame.shape

@@ -2,45 +2,45 @@
 
 import logging
 import struct
-import zlib
+from functools import partial
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from PIL import Image
 
-from allsharp.base.pixels import Pixels
-from allsharp.io import exif
-from allsharp.io.frames import Frame, Metadata, check_size
+from allsharp.base.pixels import Pixels, rescale
+from allsharp.io import exif, png_chunks
+from allsharp.io.frames import Frame, check_size
 from allsharp.io.guards import check_length
+from allsharp.io.metadata import Metadata, pixel_size
+from allsharp.options import Encoding
 
-_SIGNATURE_SIZE, _HEADER_END = 8, 33
+_HEADER_END = 33
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
-_MAX_PROFILE = 16 << 20
 _BEST_PACKING = 1032  # that Deflate can reach
+_NARROW_RANGE = 16, 235  # of video, at 8 bits
 
 # libpng warns of harmless things, such as every interlaced file.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 def frames(path: Path) -> list[Frame]:
-    chunks = _chunks(path, b"IHDR", b"tRNS", b"eXIf")
+    chunks = png_chunks.read(path)
     width, height, bits, colour_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
     check_size((height, width), path)
     check_length(path, height * width * bits / 8 / _BEST_PACKING)
     channels = _CHANNELS[colour_type] + (b"tRNS" in chunks and colour_type < 4)
-    orientation, is_result = exif.summary(chunks.get(b"eXIf"))
+    tags, is_narrow = png_chunks.tags(chunks), chunks.get(b"cICP", b"")[3:] == b"\0"
+    orientation, is_result = exif.summary(tags)
+    dtype, grey = np.dtype(np.uint16 if bits == 16 else np.uint8), channels < 3
 
     def decode(scale: int) -> Pixels:
-        return np.asarray(imagecodecs.png_decode(path.read_bytes()))
+        pixels = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
+        if is_narrow:
+            colours, step = pixels[..., : 1 if grey else 3], 256 ** (dtype.itemsize - 1)
+            colours[:] = rescale(colours, (step * _NARROW_RANGE[0], step * _NARROW_RANGE[1]), dtype)
+        return pixels
 
-    def metadata() -> Metadata:
-        chunks = _chunks(path, b"iCCP", b"eXIf")
-        packed = chunks.get(b"iCCP", b"").partition(b"\0")[2][1:]
-        icc = zlib.decompressobj().decompress(packed, _MAX_PROFILE)
-        return Metadata(icc or None, exif.camera_block(chunks.get(b"eXIf")))
-
-    dtype = np.dtype(np.uint16 if bits == 16 else np.uint8)
     return [
         Frame(
             str(path),
@@ -48,16 +48,17 @@ def frames(path: Path) -> list[Frame]:
             channels,
             dtype,
             decode,
-            metadata,
+            partial(png_chunks.metadata, path, grey=grey),
             orientation=orientation,
             is_result=is_result,
             packed=True,
             fresh=True,
+            pixel_size=pixel_size(exif.density(tags)),
         )
     ]
 
 
-def encode(picture: Pixels, icc: bytes | None, tags: Image.Exif | None) -> bytes:
+def encode(picture: Pixels, metadata: Metadata | None, encoding: Encoding) -> bytes:
     # On photographs, runs after the "up" filter pack as well as a full search, and far sooner.
     data = imagecodecs.png_encode(
         np.ascontiguousarray(picture[..., 0] if picture.shape[2] == 1 else picture),
@@ -65,27 +66,5 @@ def encode(picture: Pixels, icc: bytes | None, tags: Image.Exif | None) -> bytes
         strategy=imagecodecs.PNG.STRATEGY.RLE,
         filter=imagecodecs.PNG.FILTER.UP,
     )
-    chunks = [_chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(icc))] if icc else []
-    if tags is not None:
-        chunks.append(_chunk(b"eXIf", tags.tobytes().removeprefix(exif.PREFIX)))
-    return b"".join((data[:_HEADER_END], *chunks, memoryview(data)[_HEADER_END:]))
-
-
-def _chunk(kind: bytes, content: bytes) -> bytes:
-    return len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4)
-
-
-def _chunks(path: Path, *wanted: bytes) -> dict[bytes, bytes]:
-    found: dict[bytes, bytes] = {}
-    with path.open("rb") as file:
-        file.seek(_SIGNATURE_SIZE)
-        while len(head := file.read(12)) == 12:  # the smallest chunk, with its checksum
-            size, kind = struct.unpack_from(">I4s", head)
-            if kind == b"IEND":
-                return found
-            start = file.tell() - 4
-            if kind in wanted:
-                file.seek(start)
-                found[kind] = file.read(min(size, _MAX_PROFILE))
-            file.seek(start + size + 4)
-    raise ValueError("the file ends early")
+    chunks = png_chunks.encode(metadata) if metadata else b""
+    return b"".join((data[:_HEADER_END], chunks, memoryview(data)[_HEADER_END:]))

@@ -12,8 +12,9 @@ import numpy as np
 from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError, import_extra
 from allsharp.io import profiles, raw_container
-from allsharp.io.frames import Frame, Metadata, check_size
+from allsharp.io.frames import Frame, check_size
 from allsharp.io.guards import blaming, guarded
+from allsharp.io.metadata import Metadata
 from allsharp.io.spill import Spill
 from allsharp.options.reading import InputOptions
 
@@ -51,7 +52,7 @@ def open_raw(path: Path) -> Iterator[Any]:
             yield raw
         except rawpy.LibRawFileUnsupportedError as error:
             raise InputError(
-                f"{path}: is damaged, or a kind of RAW that LibRaw does not know; convert it to DNG"
+                f"{path}: is not a kind of RAW that LibRaw knows; convert it to DNG"
             ) from error
 
 
@@ -107,4 +108,4 @@ def _developed(path: Path, settings: dict[str, Any], spill: Spill) -> Frame:
 
 def _metadata(path: Path, space: str, *, grey: bool) -> Metadata:
     with open_raw(path) as raw:
-        return Metadata(profiles.profile(space, grey=grey), raw_container.camera_tags(path, raw))
+        return raw_container.metadata(path, raw, space, grey=grey)

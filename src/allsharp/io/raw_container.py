@@ -1,20 +1,23 @@
-"""What LibRaw does not tell about a RAW file: whether it is whole, and its EXIF tags."""
+"""What LibRaw does not tell about a RAW file: whether it is whole, and its metadata."""
 
+import re
 import struct
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import tifffile
-from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from allsharp.io import exif
-from allsharp.io.guards import check_boxes, check_length
+from allsharp.io import exif, ifd, profiles
+from allsharp.io.boxes import check_boxes
+from allsharp.io.guards import check_length
+from allsharp.io.metadata import Metadata, gather
 from allsharp.io.tiff_pages import data_end
+from allsharp.io.xmp import Packet
 
 _HEAD = 1 << 20
-_BYTE_ORDERS = {b"II": "<", b"MM": ">"}
+_PACKET = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
 
 
 def check_whole(path: Path) -> None:
@@ -35,40 +38,45 @@ def check_whole(path: Path) -> None:
         check_length(path, max(ends))
 
 
-def camera_tags(path: Path, raw: Any) -> bytes | None:
+def metadata(path: Path, raw: Any, space: str, *, grey: bool) -> Metadata:
     """The file's own tags, with any gaps filled from what LibRaw understood."""
-    tags = exif.parse(_own_tags(path))
+    with path.open("rb") as file:
+        tags, packet = _own(file)
     shot, when = raw.other, raw.other.timestamp
-    understood = {
+    fractions = {
         Base.ExposureTime: shot.shutter_speed,
         Base.FNumber: shot.aperture,
         Base.FocalLength: shot.focal_length,
-        Base.ISOSpeedRatings: min(int(shot.iso_speed), 65535),
-        Base.LensModel: raw.lens.model,
-        Base.DateTimeOriginal: when and when.year > 1970 and f"{when:%Y:%m:%d %H:%M:%S}",
     }
-    details: dict[int, Any] = {code: value for code, value in understood.items() if value}
-    details.update(tags.get_ifd(IFD.Exif))
-    for code in (Base.ColorSpace, Base.CFAPattern):  # true of the preview or of the sensor only
-        details.pop(code, None)
-    tags[IFD.Exif] = details
-    return exif.camera_block(tags.tobytes())
+    understood: ifd.Directory = {
+        code: ifd.rational(value, finest=100_000)
+        for code, value in fractions.items()
+        if 0 < value < 2**31
+    }
+    if shot.iso_speed >= 1:
+        understood[Base.ISOSpeedRatings] = ifd.whole(ifd.SHORT, int(min(shot.iso_speed, 65535)))
+    if raw.lens.model:
+        understood[Base.LensModel] = ifd.text(raw.lens.model)
+    if when and when.year > 1970:
+        understood[Base.DateTimeOriginal] = ifd.text(f"{when:%Y:%m:%d %H:%M:%S}")
+    details = tags[IFD.Exif] = understood | tags[IFD.Exif]
+    # What the file says of colour is true of its preview.
+    details.pop(Base.Gamma, None)
+    stated = exif.SRGB if space == "srgb" else exif.UNCALIBRATED
+    details[Base.ColorSpace] = ifd.whole(ifd.SHORT, stated)
+    return gather(path, tags, icc=profiles.profile(space, grey=grey), xmp=packet)
 
 
-def _own_tags(path: Path) -> bytes | None:
-    with path.open("rb") as file, exif.forgiving():
-        head = file.read(_HEAD)
-        if order := _BYTE_ORDERS.get(head[:2]):  # TIFF, whatever the maker's magic number
-            tags = Image.Exif()
-            tags.endian = order
-            tags.load_from_fp(file, struct.unpack_from(f"{order}I", head, 4)[0])
-            return exif.camera_tags(tags)
-        if b"CMT1" in head:  # CR3 keeps each directory in a box of its own
-            tags, details, place = (
-                exif.parse(head.partition(box)[2]) for box in (b"CMT1", b"CMT2", b"CMT4")
-            )
-            whole = Image.Exif()
-            whole.update({**tags, IFD.Exif: dict(details), IFD.GPSInfo: dict(place)})
-            return exif.camera_block(whole.tobytes())
-        return exif.camera_block(head.partition(exif.PREFIX)[2])  # in the preview's header
-    return None
+def _own(file: IO[bytes]) -> tuple[exif.Tags, Packet]:
+    head = file.read(_HEAD)
+    if head[:2] in (b"II", b"MM"):  # TIFF, whatever the maker's magic number
+        return exif.read(file), Packet()
+    # The other kinds keep both near their start, in boxes or in the header of a preview.
+    found = _PACKET.search(head)
+    packet = Packet.parse(found and found[0])
+    if b"CMT1" not in head:
+        return exif.unpack(head.partition(exif.PREFIX)[2]), packet
+    tags = exif.unpack(head.partition(b"CMT1")[2])  # CR3 has a box for each directory
+    for code, box in (IFD.Exif, b"CMT2"), (IFD.GPSInfo, b"CMT4"):
+        tags[code] = exif.lone_directory(head.partition(box)[2])
+    return tags, packet

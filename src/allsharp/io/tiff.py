@@ -1,31 +1,28 @@
 """TIFF, with one frame or many."""
 
 import re
-import struct
 from functools import partial
-from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
-from PIL import Image, TiffImagePlugin
-from PIL.ExifTags import IFD, Base
+from PIL import Image
+from PIL.ExifTags import Base
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from allsharp.base.pixels import Pixels, quantise, rescale
 from allsharp.errors import InputError
-from allsharp.io import exif
+from allsharp.io import exif, tiff_calibration
 from allsharp.io.cmyk import cmyk_to_rgb
-from allsharp.io.frames import MAX_FRAMES, Frame, Metadata
+from allsharp.io.frames import MAX_FRAMES, Frame
 from allsharp.io.guards import RawFile, VolumeFile
+from allsharp.io.metadata import Metadata, gather
 from allsharp.io.tiff_pages import has_cheap_regions, page_at, page_offsets, read_region
 from allsharp.tiles import Region
 
-_TEXT_TAGS = (Base.ImageDescription, Base.Make, Base.Model, Base.DateTime, Base.Artist,
-              Base.Copyright)  # fmt: skip
 _READABLE = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE,
              PHOTOMETRIC.SEPARATED)  # fmt: skip
+_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _PLANE_COUNT = re.compile(r"""Size[ZT]=["'](?!1["'])|<(\w+:)?BinaryOnly""")
 
@@ -49,57 +46,11 @@ def frames(path: Path) -> list[Frame]:
         ]
 
 
-def encode(picture: Pixels, icc: bytes | None, tags: Image.Exif | None) -> bytes:
-    tags = Image.Exif() if tags is None else tags
-    channels = picture.shape[2]
-    directories = {code: tags.get_ifd(code) for code in (IFD.Exif, IFD.GPSInfo) if code in tags}
-    extra: list[Any] = [
-        (code, "s", 0, str(tags[code]).encode("latin-1", "replace"), True)
-        for code in _TEXT_TAGS
-        if tags.get(code) and code != Base.ImageDescription
-    ]
-    # tifffile refuses pointer tags, so their neighbours in the sort order stand in for them.
-    extra += [(code - 1, "I", 1, 0, True) for code in directories]
-    density = [float(tags.get(code, 0)) for code in (Base.XResolution, Base.YResolution)]
-    has_density = all(0 < value < 2**31 for value in density)
-    stream = BytesIO()
-    tifffile.imwrite(
-        stream,
-        picture[..., 0] if channels == 1 else picture,
-        photometric="rgb" if channels in (3, 4) else "minisblack",
-        planarconfig="contig" if channels > 1 else None,
-        extrasamples=["unassalpha"] if channels in (2, 4) else None,
-        byteorder="<",
-        iccprofile=icc,
-        software=tags.get(Base.Software, False),
-        description=str(tags.get(Base.ImageDescription, "")).encode("latin-1", "replace") or None,
-        resolution=(density[0], density[1]) if has_density else None,
-        resolutionunit=(3 if tags.get(Base.ResolutionUnit) == 3 else 2) if has_density else None,
-        metadata=None,
-        extratags=extra,
-    )
-    for code, directory in directories.items():
-        _append_directory(stream, code, directory)
-    return stream.getvalue()
-
-
-def _append_directory(stream: BytesIO, code: int, tags: dict[int, Any]) -> None:
-    stream.seek(0)
-    with tifffile.TiffFile(stream) as file:
-        placeholder, big = file.pages.first.tags[code - 1], file.is_bigtiff
-    stream.seek(0)
-    directory = TiffImagePlugin.ImageFileDirectory_v2(stream.read(16 if big else 8), group=code)
-    directory.update(tags)
-    stream.write(b"\0" * (stream.seek(0, 2) % 2))
-    offset = stream.tell()
-    stream.write(directory.tobytes(offset))
-    stream.seek(placeholder.offset)
-    stream.write(struct.pack("<HHQQ" if big else "<HHII", code, 16 if big else 4, 1, offset))
-
-
 def is_colour(page: tifffile.TiffPage) -> bool:
     coloured = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-    return coloured and page.samplesperpixel in (3, 4)
+    return (
+        coloured and page.samplesperpixel in (3, 4) and len(_samples(page)) == page.samplesperpixel
+    )
 
 
 def _is_raw(file: tifffile.TiffFile) -> bool:
@@ -136,7 +87,8 @@ def _frame(path: Path, page: tifffile.TiffPage, name: str) -> Frame:
         raise InputError(f"{name}: its colour space cannot be read; export it as RGB or grey")
     if page.dtype.kind not in "buif" or page.imagedepth > 1:
         raise InputError(f"{name}: is not a plain picture; export it as RGB or grey")
-    channels, dtype = page.samplesperpixel, page.dtype
+    channels, dtype = len(_samples(page)), page.dtype
+    left_out = page.samplesperpixel - channels
     if page.photometric == PHOTOMETRIC.PALETTE and not page.parent.is_imagej:
         channels, dtype = 3, np.dtype(np.uint8)
     elif inks or page.bitspersample < 8:
@@ -154,12 +106,18 @@ def _frame(path: Path, page: tifffile.TiffPage, name: str) -> Frame:
         is_result=exif.is_own(page.software),
         crop=crop if has_cheap_regions(page) else None,
         packed=page.compression != tifffile.COMPRESSION.NONE,
+        independent=_is_grey(page) and bool(page.extrasamples) and not _has_alpha(page),
+        pixel_size=tiff_calibration.pixel_size(page),
+        bits=tiff_calibration.bits(page),
+        notice="its extra channels, such as saved selections, are left out" * (left_out > 0),
     )
 
 
 def _decode(path: Path, offset: int, region: Region) -> Pixels:
     with page_at(path, offset) as page:
         pixels = read_region(page, region)
+        if len(used := _samples(page)) < page.samplesperpixel:
+            pixels = np.take(pixels, used, axis=2)
         top = 2**page.bitspersample - 1
         # An ImageJ palette is a display setting; the values are the measurement.
         if page.photometric == PHOTOMETRIC.PALETTE and not page.parent.is_imagej:
@@ -174,7 +132,10 @@ def _decode(path: Path, offset: int, region: Region) -> Pixels:
             return np.dstack((cmyk_to_rgb(inks, page.iccprofile), pixels[..., 4:]))
         if page.photometric == PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":
             pixels[..., 0] = top - pixels[..., 0]
-        if page.extrasamples == (EXTRASAMPLE.ASSOCALPHA,):
+        alphas = [kind for kind in page.extrasamples if kind in _ALPHAS]
+        if alphas[:1] == [EXTRASAMPLE.ASSOCALPHA] and pixels.shape[2] == (
+            2 if _is_grey(page) else 4
+        ):
             opacity = pixels[..., -1:] / np.float32(1 if pixels.dtype.kind == "f" else top)
             straight = pixels[..., :-1] / np.where(opacity > 0, opacity, 1)
             pixels[..., :-1] = quantise(straight, pixels.dtype)
@@ -182,12 +143,29 @@ def _decode(path: Path, offset: int, region: Region) -> Pixels:
 
 
 def metadata(path: Path, offset: int) -> Metadata:
-    with page_at(path, offset) as page, path.open("rb") as file, exif.forgiving():
-        tags = Image.Exif()
-        tags.bigtiff, tags.endian = page.parent.is_bigtiff, page.parent.byteorder
-        tags.load_from_fp(file, offset)
-        if tags.get(Base.ResolutionUnit) == 1:  # no unit: the numbers say nothing
-            for code in (Base.XResolution, Base.YResolution, Base.ResolutionUnit):
-                tags.pop(code, None)
-        return Metadata(page.iccprofile, exif.camera_tags(tags))
-    return Metadata()
+    with page_at(path, offset) as page, path.open("rb") as file:
+        tags = exif.read(file, offset)
+        if page.parent.is_imagej or page.parent.is_ome:  # in a unit of their own
+            tags = exif.with_density(tags, None)
+        if page.flags - {"uniform"}:  # it is some program's notes, not a caption
+            tags[exif.MAIN].pop(Base.ImageDescription, None)
+        return gather(path, tags, icc=page.iccprofile, grey=_is_grey(page))
+
+
+def _samples(page: tifffile.TiffPage) -> list[int]:
+    """Those that are used: all of grey ones, and of the others the colours and one alpha."""
+    every = list(range(page.samplesperpixel))
+    if _is_grey(page):
+        return every
+    first = max(len(every) - len(page.extrasamples), 1)
+    alphas = [first + n for n, kind in enumerate(page.extrasamples) if kind in _ALPHAS]
+    return every[:first] + alphas[:1]
+
+
+def _is_grey(page: tifffile.TiffPage) -> bool:
+    return page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+
+
+def _has_alpha(page: tifffile.TiffPage) -> bool:
+    """Whether it has just one extra sample, and that is alpha."""
+    return len(page.extrasamples) == 1 and page.extrasamples[0] in _ALPHAS

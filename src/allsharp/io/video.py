@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,14 +11,18 @@ import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels
 from allsharp.errors import InputError
+from allsharp.io import exif, video_header
+from allsharp.io.boxes import check_boxes
 from allsharp.io.frames import Frame, check_count, check_size
-from allsharp.io.guards import blaming, check_boxes, check_length
+from allsharp.io.guards import blaming, check_length
+from allsharp.io.metadata import Metadata, gather
 from allsharp.io.selection import select
 from allsharp.io.spill import Spill
+from allsharp.io.xmp import Packet
 from allsharp.options.reading import InputOptions
 
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip")
-_ORIENTATIONS = {0: 1, 90: 6, 180: 3, 270: 8}
+_MOST_STRETCH = 4
 _CELLS_ACROSS, _LEAST_CELL = 24, 48
 _CHANGE = np.log(1.1)  # of a cell's fine contrast, beyond which a frame shows something new
 # These keep noise and compression from counting as change.
@@ -30,16 +35,20 @@ def frames(path: Path, options: InputOptions) -> tuple[list[Frame], list[str]]:
     kept: list[Frame] = []
     seen, last = 0, None
     with blaming(path), _capture(path) as video:
-        height, width, count, turn = (
+        header = video_header.read(path)
+        height, width, count, across, down = (
             int(video.get(code))
             for code in (
                 cv2.CAP_PROP_FRAME_HEIGHT,
                 cv2.CAP_PROP_FRAME_WIDTH,
                 cv2.CAP_PROP_FRAME_COUNT,
-                cv2.CAP_PROP_ORIENTATION_META,
+                cv2.CAP_PROP_SAR_NUM,
+                cv2.CAP_PROP_SAR_DEN,
             )
         )
         check_size((height, width), path)
+        if header.is_fragmented:  # its header counts the first fragment, or none
+            count = _packets(path)
         if count < 1:
             raise ValueError("it states no frames")
         wanted = select(count, options, path)
@@ -51,8 +60,7 @@ def frames(path: Path, options: InputOptions) -> tuple[list[Frame], list[str]]:
                 if last is not None and not _differs(contrast, last):
                     continue
                 last = contrast
-            orientation = _ORIENTATIONS.get(turn % 360, 1)
-            kept.append(_spilled(spill, pixels, path, index, orientation))
+            kept.append(_spilled(spill, _squared(pixels, across, down), path, index, header))
         if not kept:
             raise ValueError("no frame can be decoded")
     notices = []
@@ -82,12 +90,33 @@ def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
     video = cv2.VideoCapture()
     try:
         if not video.open(str(path.absolute()), cv2.CAP_FFMPEG):
-            raise InputError(f"{path}: is damaged or in an unknown codec; export it as H.264 MP4")
+            raise InputError(
+                f"{path}: has no video in a codec that is supported; export it as H.264 MP4"
+            )
         video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # the result is turned, once
         yield video
     finally:
         video.release()
         cv2.utils.logging.setLogLevel(log_level)
+
+
+def _packets(path: Path) -> int:
+    with _capture(path) as video:
+        video.set(cv2.CAP_PROP_FORMAT, -1)  # without decoding them
+        return sum(1 for _ in iter(video.grab, False))
+
+
+def _squared(pixels: Pixels, across: int, down: int) -> Pixels:
+    """Pixels that are `across` wide and `down` high, stretched so that no detail is lost."""
+    if across == down or not 0 < max(across, down) <= _MOST_STRETCH * min(across, down):
+        return pixels
+    (height, width), unit = pixels.shape[:2], min(across, down)
+    size = round(width * across / unit), round(height * down / unit)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
+
+
+def _metadata(path: Path, header: video_header.Header) -> Metadata:
+    return gather(path, exif.unpack(None), icc=header.icc, xmp=Packet.parse(header.xmp))
 
 
 def _decoded(video: cv2.VideoCapture, wanted: range) -> Iterator[tuple[int, Pixels]]:
@@ -116,7 +145,9 @@ def _differs(contrast: Floats, last: Floats) -> bool:
     return contrast.shape != last.shape or bool(np.abs(contrast - last).max() > _CHANGE)
 
 
-def _spilled(spill: Spill, pixels: Pixels, path: Path, index: int, orientation: int) -> Frame:
+def _spilled(
+    spill: Spill, pixels: Pixels, path: Path, index: int, header: video_header.Header
+) -> Frame:
     read = spill.store(pixels)
     return Frame(
         f"{path} frame {index}",
@@ -124,8 +155,9 @@ def _spilled(spill: Spill, pixels: Pixels, path: Path, index: int, orientation: 
         3,
         pixels.dtype,
         lambda scale: read(None),
+        partial(_metadata, path, header),
         path=path,
-        orientation=orientation,
+        orientation=header.orientation,
         index=index,
         crop=read,
     )

@@ -1,21 +1,26 @@
 """Loading a network from an ONNX file, with its manifest checked."""
 
 import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels
-from allsharp.errors import InputError, UnavailableError
+from allsharp.errors import InputError, UnavailableError, is_out_of_memory
 from allsharp.networks.manifest import KEY, Manifest
 from allsharp.options import DEVICES, check_choice
 
 SHIPPED = Path(__file__).parent / "weights"
 MAX_BYTES = 2**30
+GPU_BUILD = Path(sys.prefix) / "onnxruntime-gpu"
+"""Both builds are the one module, so among the other packages each would overwrite the other."""
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _FATAL_ONLY = 4
+_NO_START = "onnxruntime could not start CUDA; check the driver, or use --device cpu"
 
 
 class Network:
@@ -35,9 +40,13 @@ class Network:
                 model, options, providers=[provider], enable_fallback=0
             )
         except Exception as error:  # onnxruntime's errors have no common base
+            if is_out_of_memory(error):
+                raise MemoryError from error
+            if "CUDA" in str(error):
+                raise UnavailableError(_NO_START) from error
             raise self.refusal("the file is not a whole ONNX model") from error
         if provider not in self._session.get_providers():
-            raise UnavailableError("onnxruntime could not start CUDA; use --device cpu")
+            raise UnavailableError(_NO_START)
         try:
             text = self._session.get_modelmeta().custom_metadata_map[KEY]
             self.manifest = Manifest.from_json(text, model)
@@ -75,8 +84,11 @@ class Network:
 
 def _runtime() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
-    import onnxruntime
-
+    sys.path.insert(0, str(GPU_BUILD))
+    try:
+        import onnxruntime
+    finally:
+        sys.path.remove(str(GPU_BUILD))  # it has copies of other packages too
     onnxruntime.disable_telemetry_events()  # in case the caller imported it first
     return onnxruntime
 
@@ -85,7 +97,10 @@ def _provider(runtime: Any, device: str) -> str:
     check_choice("device", device, DEVICES)
     if _PROVIDERS[device] not in runtime.get_available_providers():
         raise UnavailableError(
-            "this onnxruntime has no CUDA support; "
-            "install onnxruntime-gpu in its place, or use --device cpu"
+            "this onnxruntime has no CUDA support; use --device cpu, or run pip install "
+            f'--upgrade --target "{GPU_BUILD}" "onnxruntime-gpu[cuda,cudnn]"'
         )
+    if device == "cuda":
+        with redirect_stdout(None):  # it lists each library that it misses
+            runtime.preload_dlls()  # those from pip are not where the system looks
     return _PROVIDERS[device]

@@ -1,7 +1,7 @@
 """Every option of a run, declared once. This loads no numerical library, so --help stays quick."""
 
 from allsharp.options.declaring import Option, check_choice, declared, parse_memory
-from allsharp.options.extras import Extras, Series
+from allsharp.options.extras import Encoding, Extras, Series
 from allsharp.options.reading import InputOptions
 from allsharp.options.settings import NetworkSettings, SparseSettings
 from allsharp.options.stacking import ALIGNMENTS, AS_THEY_ARE, DEVICES, METHODS, MODELS, Options
@@ -16,6 +16,7 @@ __all__ = [
     "METHODS",
     "MODELS",
     "OF_A_RUN",
+    "Encoding",
     "Extras",
     "InputOptions",
     "NetworkSettings",

@@ -8,11 +8,12 @@ from typing import Any
 from allsharp.errors import OptionError
 
 ALIGNING = "Aligning and cleaning"
+WRITING = "How pictures are written"
 OUTPUTS = "More outputs"
 CAMERA = "Camera RAW and video"
 MICROSCOPY = "Microscopy"
 SETTINGS = "Settings of single methods"
-SECTIONS = ("Options", ALIGNING, OUTPUTS, CAMERA, MICROSCOPY, SETTINGS)
+SECTIONS = ("Options", ALIGNING, WRITING, OUTPUTS, CAMERA, MICROSCOPY, SETTINGS)
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 

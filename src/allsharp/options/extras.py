@@ -1,11 +1,12 @@
 """The table of outputs: what can be written beside the picture, and in which formats."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from allsharp.errors import OptionError
-from allsharp.options.declaring import MICROSCOPY, OUTPUTS, Declared, declared, option
+from allsharp.options.declaring import MICROSCOPY, OUTPUTS, WRITING, Declared, declared, option
 
 PICTURE_FORMATS = ("jpg", "png", "tif", "ome.tif")
 
@@ -22,7 +23,41 @@ def _folder(text: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extras(Declared):
+class Encoding(Declared):
+    """The keywords that `Result.save` and `Result.export` share."""
+
+    quality: int = option(
+        95, "JPEG: from 1 to 100.", kind=int, least=1, metavar="N", section=WRITING
+    )
+    bits: int | None = option(
+        None,
+        "Bits for each value; by default as the frames have.",
+        choices=(8, 16),
+        section=WRITING,
+    )
+    compression: str = option(
+        "auto",
+        "TIFF: all are lossless. auto is lzw for 8 bits, and none for more.",
+        choices=("auto", "none", "lzw", "deflate", "zstd"),
+        section=WRITING,
+    )
+    metadata: str = option(
+        "all",
+        "What to keep of the frames' EXIF, XMP and IPTC.",
+        choices=("all", "no-location", "none"),
+        section=WRITING,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.quality > 100:
+            raise OptionError(f"quality is {self.quality}; give 1 to 100")
+        if self.bits:
+            object.__setattr__(self, "bits", int(self.bits))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extras(Encoding):
     """The keywords of `Result.save`."""
 
     depth: Path | None = _file(
@@ -35,7 +70,14 @@ class Extras(Declared):
         "html",
         "json",
     )
-    mesh: Path | None = _file("Also write the textured surface: .glb or .gltf.", "glb", "gltf")
+    mesh: Path | None = _file(
+        "Also write the surface: .glb or .gltf with its texture, .ply, .obj or .stl.",
+        "glb",
+        "gltf",
+        "ply",
+        "obj",
+        "stl",
+    )
     stereo: Path | None = _file("Also write a stereo pair, side by side.", "jpg", "png", "tif")
     rocking: Path | None = _file(
         "Also write a rocking animation: .gif, .webp or .png.", "gif", "webp", "png"
@@ -48,7 +90,27 @@ class Extras(Declared):
         section=OUTPUTS,
     )
     scale_bar: bool = option(
-        False, "Make the picture an 8-bit figure with a scale bar.", kind=bool, section=MICROSCOPY
+        False, "Make the picture a figure with a scale bar.", kind=bool, section=MICROSCOPY
+    )
+    scale_bar_length: float | None = option(
+        None,
+        "The bar's length; by default a round one.",
+        kind=float,
+        metavar="UM",
+        section=MICROSCOPY,
+    )
+    scale_bar_corner: str = option(
+        "bottom-right",
+        "Where the bar lies.",
+        choices=("bottom-right", "bottom-left", "top-right", "top-left"),
+        section=MICROSCOPY,
+    )
+    scale_bar_colour: str | None = option(
+        None,
+        "A name or #RRGGBB; by default black or white, whichever stands out.",
+        metavar="COLOUR",
+        suggestions=("black", "white"),
+        section=MICROSCOPY,
     )
 
     def __post_init__(self) -> None:
@@ -58,6 +120,12 @@ class Extras(Declared):
                 object.__setattr__(self, name, Path(path))
         if not 0 < abs(self.relief) <= 1000:
             raise OptionError(f"relief is {self.relief}; give a factor from -1000 to 1000, not 0")
+        if (length := self.scale_bar_length) is not None and not 0 < length < math.inf:
+            raise OptionError(f"scale_bar_length is {length}; give a length in micrometres")
+        if self.scale_bar_colour is not None:
+            _check_colour(self.scale_bar_colour)
+        if length or self.scale_bar_colour or self.scale_bar_corner != Extras.scale_bar_corner:
+            object.__setattr__(self, "scale_bar", True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +155,17 @@ class Series(Declared):
 
 EXTRA_FORMATS = {name: facts.formats for name, facts in declared(Extras).items() if facts.formats}
 SERIES_FOLDERS = tuple(name for name, facts in declared(Series).items() if facts.kind is Path)
+
+
+def _check_colour(name: str) -> None:
+    from PIL import ImageColor
+
+    try:
+        is_colour = max(ImageColor.getrgb(str(name))) < 256
+    except ValueError:
+        is_colour = False
+    if not is_colour:
+        raise OptionError(f"scale_bar_colour is {name!r}; give a name such as yellow, or #RRGGBB")
 
 
 def format_of(name: str, formats: tuple[str, ...]) -> str | None:

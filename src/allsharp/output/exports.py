@@ -12,14 +12,14 @@ from allsharp.base import files
 from allsharp.base.progress import Progress, Stage
 from allsharp.errors import OutputError
 from allsharp.fusion.memory import Budget
-from allsharp.io.frames import Frames, Metadata
+from allsharp.io.frames import Frames
 from allsharp.io.pictures import Headers
-from allsharp.options import Series
-from allsharp.output.sources import Sources
+from allsharp.options import Encoding, Series
+from allsharp.output.keeping import Keeper
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exports(Series):
+class Exports(Series, Encoding):
     """The folders are made if need be. A series replaces the whole of an earlier one there."""
 
     suffix: str = ".tif"
@@ -53,8 +53,9 @@ class Exports(Series):
             each = len(frames.roles) * (8 + 4 * frames.dtype.itemsize)
             budget.check(math.prod(frames.shape) * each, "writing whole frames or slabs")
 
-    def write(self, sources: Sources, metadata: Metadata, progress: Progress | None) -> list[Path]:
+    def write(self, keeper: Keeper, progress: Progress | None) -> list[Path]:
         """After `check`. The files appear together, and their names sort in focus order."""
+        sources = keeper.sources
         wanted = list(self._files(len(sources)))
         stage = Stage(progress if wanted else None, "exporting", len(wanted))
         with ExitStack() as waiting:
@@ -62,7 +63,8 @@ class Exports(Series):
                 picture = sources.slab(start, stop) if stop else sources.frame(start)
                 with files.naming(path.parent):
                     path.parent.mkdir(exist_ok=True)
-                files.stage(waiting, path, io.encode_for(path, picture, metadata))
+                with files.staged(waiting, path) as file:
+                    keeper.write_whole(path, file, picture, stop and stop - start)
                 stage.advance()
         for path in self._superseded(len(sources)):
             with files.naming(path):

@@ -13,8 +13,10 @@ from allsharp.errors import InputError, OutputError
 from allsharp.fusion.memory import Budget
 from allsharp.io import ome
 from allsharp.io.calibration import Channel
+from allsharp.io.discovery import TIFFS
 from allsharp.io.frames import Frames
 from allsharp.io.orientation import upright_shape
+from allsharp.io.writing import stored_type
 from allsharp.options.extras import EXTRA_FORMATS, Extras, format_of
 from allsharp.output.layers import index_type
 
@@ -55,8 +57,8 @@ class Outputs(Extras):
         if self.scale_bar:
             self._check_scale_bar(stacks)
         for name, path in self.paths.items():
-            if self.is_ome(name, stacks, budget):
-                planes = [plane_of(name, frames) for frames in stacks]
+            if self.is_ome(name, stacks):
+                planes = [self.plane_of(name, frames) for frames in stacks]
                 ome.check_output(path, planes, overwrite=overwrite, inputs=inputs)
             else:
                 self._check_format(name, path, stacks, exact=exact)
@@ -67,18 +69,33 @@ class Outputs(Extras):
                 raise OutputError(f"{path}: is named for two outputs; give each its own file")
             seen.add(key)
 
-    def is_ome(self, name: str, stacks: Sequence[Frames], budget: Budget) -> bool:
-        """A plain .tif is OME inside where it needs axes, calibration or tiles."""
+    def is_ome(self, name: str, stacks: Sequence[Frames]) -> bool:
+        """A plain .tif is OME inside where it comes from a microscope's file or needs axes."""
         path, frames = self.paths[name], stacks[0]
         if name not in LAYERS or (name == "picture" and self.scale_bar):
             return False
-        if ome.is_ome(path) or path.suffix.lower() not in (".tif", ".tiff"):
+        if ome.is_ome(path) or not _is_tiff(path):
             return ome.is_ome(path)
-        calibration, need = frames.calibration, self._bytes(name, frames)
-        described = calibration.z_labelled or calibration.channels or calibration.pixel_size
-        if len(stacks) > 1 or (described and (name != "picture" or ome.fits_tiff(frames.dtype))):
-            return True
-        return need > budget.room(need)
+        calibration = frames.calibration
+        described = calibration.z_labelled or calibration.channels
+        if name != "picture":  # OME names the unit of its values
+            return bool(len(stacks) > 1 or described or calibration.pixel_size)
+        fits = self.bits or ome.fits_tiff(frames.dtype)
+        return bool(len(stacks) > 1 or (described and fits))
+
+    def plane_of(self, name: str, frames: Frames) -> ome.Plane:
+        """The header of one of `LAYERS`, uncropped."""
+        plane = replace(
+            ome.Plane.of(frames),
+            shape=upright_shape(frames.shape, frames.orientation),
+            calibration=replace(frames.calibration, pixel_size=frames.upright_pixel_size),
+        )
+        if name == "picture":
+            return replace(plane, dtype=np.dtype(f"uint{self.bits}")) if self.bits else plane
+        titles = {"depth": "height (um)" if frames.z_positions else "height (planes)"}
+        dtype = index_type(frames) if name == "index" else np.dtype(np.float32)
+        channels = (Channel(titles.get(name, name)),)
+        return replace(plane, dtype=dtype, channels=channels, is_colour=False, icc=None)
 
     def _bytes(self, name: str, frames: Frames) -> float:
         """What writing it in one piece takes, with the result that is held meanwhile."""
@@ -88,7 +105,13 @@ class Outputs(Extras):
             return shrunk * (_RELIEF_BYTES[name] + channels * frames.dtype.itemsize) + 100e6
         if name == "report":
             return 0  # its page shows the picture reduced, and reads it piece by piece
-        narrowed = frames.dtype != np.uint8 and self.picture.suffix.lower()[:4] != ".tif"
+        if (
+            name in LAYERS
+            and _is_tiff(self.paths[name])
+            and not (name == "picture" and self.scale_bar)
+        ):
+            return 0  # it is written piece by piece
+        narrowed = frames.dtype != np.uint8 or self.bits is not None
         picture = channels * (4 * frames.dtype.itemsize + 8 * narrowed) + 24 * self.scale_bar
         return pixels * (picture if name == "picture" else 24)
 
@@ -98,9 +121,13 @@ class Outputs(Extras):
                 f"{self.picture}: is for measuring, and a scale bar would cover values; "
                 "write a .png, .jpg or .tif"
             )
-        if not stacks[0].calibration.pixel_size:
+        if not (size := stacks[0].upright_pixel_size):
             name = stacks[0].paths[0] if stacks[0].paths else "the array"
             raise InputError(f"{name}: states no pixel size for a scale bar; give --pixel-size")
+        from allsharp.output.relief import scale_bar
+
+        shape = upright_shape(stacks[0].shape, stacks[0].orientation)
+        scale_bar.measure(shape, size[1], self.scale_bar_length)
 
     def _check_format(
         self, name: str, path: Path, stacks: Sequence[Frames], *, exact: bool
@@ -119,30 +146,26 @@ class Outputs(Extras):
             return
         values = name == "picture" and not self.scale_bar
         kind = io.check_picture_format(path, (*frames.shape, len(frames.roles) if values else 1))
+        if name == "picture":
+            stored_type(path, frames.dtype, self.bits)
         if kind == "tiff" or not (values or name == "index"):
             return
-        plane = plane_of(name, frames)
+        plane = self.plane_of(name, frames)
         if values and frames.roles[0] == "independent" and len(frames.roles) > 1:
             raise OutputError(
                 f"{path}: {kind.upper()} cannot hold {len(frames.roles)} separate channels; "
                 f"{_TO_OME}, or pass --scale-bar for a figure"
             )
-        if (exact or not values) and (kind == "jpeg" or plane.dtype not in (np.uint8, np.uint16)):
+        is_exact = exact and self.bits is None if values else True  # --bits gives leave to narrow
+        if is_exact and (kind == "jpeg" or plane.dtype not in (np.uint8, np.uint16)):
             raise OutputError(
                 f"{path}: {kind.upper()} cannot hold {plane.dtype} values exactly; write a .tif"
-                + ", or pass --values blend" * values
+                + ", or pass --values blend or --bits" * values
             )
 
 
-def plane_of(name: str, frames: Frames) -> ome.Plane:
-    """The header of one of `LAYERS`, uncropped."""
-    plane = replace(ome.Plane.of(frames), shape=upright_shape(frames.shape, frames.orientation))
-    if name == "picture":
-        return plane
-    titles = {"depth": "height (um)" if frames.z_positions else "height (planes)"}
-    dtype = index_type(frames) if name == "index" else np.dtype(np.float32)
-    channels = (Channel(titles.get(name, name)),)
-    return replace(plane, dtype=dtype, channels=channels, is_colour=False, icc=None)
+def _is_tiff(path: Path) -> bool:
+    return path.suffix.lower() in TIFFS
 
 
 def reduction(shape: tuple[int, int], name: str) -> int:

@@ -13,9 +13,10 @@ from allsharp.base.pixels import Floats, Pixels
 from allsharp.base.progress import Progress
 from allsharp.base.workers import Workers
 from allsharp.fusion.protocol import Fused
-from allsharp.io.frames import Metadata
-from allsharp.options import Series
+from allsharp.io.metadata import Metadata
+from allsharp.options import Encoding, Series
 from allsharp.output.exports import Exports
+from allsharp.output.keeping import Keeper
 from allsharp.output.layers import Layers, Read, gathered
 from allsharp.output.outputs import Outputs
 from allsharp.output.provenance import with_recipe
@@ -127,11 +128,15 @@ class Result:
         suffix: str = Exports.suffix,
         overwrite: bool = False,
         progress: Progress | None = None,
+        **encoding: Any,
     ) -> list[Path]:
-        """Write the aligned frames, and sub-stacks of `slab_size` frames, into folders."""
-        exports = Exports(suffix=suffix, **Series.among(locals()))
+        """Write the aligned frames, and sub-stacks of `slab_size` frames, into folders.
+
+        `encoding` is `quality`, `bits`, `compression` and `metadata`, as for `save`.
+        """
+        exports = Exports(suffix=suffix, **Series.among(locals()), **encoding)
         exports.check(len(self.sources), overwrite=overwrite, inputs=self.inputs)
-        return exports.write(self.sources, self.metadata, progress)
+        return exports.write(self.keeper(exports), progress)
 
     def save(
         self,
@@ -144,23 +149,24 @@ class Result:
         progress: Progress | None = None,
         **extras: Any,
     ) -> None:
-        """Write the picture, keeping bit depth (where the format allows), ICC profile and EXIF.
+        """Write the picture with its colour space, its metadata and, where it can, its bits.
 
         Args:
             path: JPEG, PNG, TIFF, OME-TIFF or OME-Zarr.
             depth: `height` as float32 or, as PNG or JPEG, in colours with a scale.
             confidence: `height_confidence` as float32 or, as PNG or JPEG, from black to white.
             report: JSON, or a page that draws the verdict if its name ends in .html.
-            extras: Files for `index`, a `mesh` (.glb, .gltf), a `stereo` pair and a `rocking`
-                animation (.gif, .webp, .png); `relief`, a factor on the heights of those three;
-                and `scale_bar=True`, which makes the picture an 8-bit figure with a bar.
+            extras: The other fields of `Extras`: `quality`, `bits`, `compression` and `metadata`;
+                files for `index`, a `mesh`, a `stereo` pair and a `rocking` animation; `relief`,
+                a factor on the heights of those three; and `scale_bar=True`, which makes the
+                picture a figure with a bar.
         """
         files: dict[str, Any] = {"depth": depth, "confidence": confidence, "report": report}
         outputs, stacks = Outputs(Path(path), **files, **extras), [self.sources.frames]
         budget, exact = self.sources.budget, self._fused.planes is not None
         outputs.check(stacks, budget, exact=exact, overwrite=overwrite, inputs=self.inputs)
         shape = self.layers.whole.shape
-        with saving(outputs, stacks, budget, shape=shape, progress=progress) as saver:
+        with saving(outputs, stacks, shape=shape, progress=progress) as saver:
             self.add_to(saver, 0, progress)
             if outputs.report and outputs.has_page:
                 saver.put(outputs.report, self._page(outputs.picture.name))
@@ -173,12 +179,25 @@ class Result:
 
     def add_to(self, saver: Saver, number: int, progress: Progress | None = None) -> None:
         """Write it as one of the stacks of an output."""
-        saver.add(number, self.layers, partial(self.surface, progress), self.metadata)
+        saver.add(number, self.layers, partial(self.surface, progress), self.keeper(saver.outputs))
+
+    def keeper(self, encoding: Encoding) -> Keeper:
+        return Keeper(self.sources, self.metadata, self.report["options"]["method"], encoding)
+
+    def shown(self, pixels: Pixels, like: Pixels | None = None) -> Pixels:
+        """(h, w, C) pixels of the picture as (h, w, 3) 8-bit sRGB, for a page or a thumbnail.
+
+        Separate channels are stretched to their range in `like`, or else in these pixels.
+        """
+        from allsharp.output.relief import figures
+
+        frames = self.sources.frames
+        return figures.shown(pixels, frames, self.metadata.fitted(frames.profiled).icc, like)
 
     def _page(self, title: str) -> bytes:
         from allsharp.output.verdict_page import page
 
-        return page(self.report, title, self.layers)
+        return page(self.report, title, self.layers, self.shown)
 
     def _whole(self, read: Read) -> Pixels:
         return gathered(read, self.layers.whole)[..., 0]

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from itertools import chain
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from allsharp import io
 from allsharp.base.pages import render
-from allsharp.base.pixels import Pixels, range_of, rescale
+from allsharp.base.pixels import Pixels, rescale
 from allsharp.io.orientation import upright
 from allsharp.output.layers import Layers, Read, gathered
 from allsharp.tiles import Region
@@ -19,23 +19,23 @@ from allsharp.tiles import Region
 _PICTURE_SIDE, _CROP_SIDE, _MAP_SIDE = 1400, 280, 700
 
 
-def page(report: dict[str, Any], title: str, layers: Layers) -> bytes:
-    """A batch writes one for every stack, so it never holds the whole picture."""
+def page(
+    report: dict[str, Any], title: str, layers: Layers, shown: Callable[[Pixels, Pixels], Pixels]
+) -> bytes:
+    """A batch writes one for every stack, so it never holds the whole picture.
+
+    `shown` is `Result.shown`.
+    """
     whole, frames = layers.whole, layers.sources.frames
-
-    def shown(region: Region) -> Pixels:
-        return layers.picture(region)[..., : 3 if frames.colours == 3 else 1]
-
-    picture = _reduced(shown, whole, _PICTURE_SIDE)
+    picture = _reduced(layers.picture, whole, _PICTURE_SIDE)
     verdict, count = report["verdict"], len(report["alignment"]["order"])
-    crops = [
-        [shown(_middle(Region(**box), whole)) for box in reason["regions"][:3]]
-        for reason in (verdict["reasons"] if verdict else ())
-    ]
-    span = range_of(picture, *chain(*crops))
+
+    def crop(box: dict[str, int]) -> str:
+        return _uri(shown(layers.picture(_middle(Region(**box), whole)), picture))
+
     reasons = [
-        {**reason, "crops": [_uri(crop, span) for crop in some]}
-        for reason, some in zip(verdict["reasons"] if verdict else (), crops, strict=True)
+        {**reason, "crops": list(map(crop, reason["regions"][:3]))}
+        for reason in (verdict["reasons"] if verdict else ())
     ]
     stored = layers.fused.depth
     position = _reduced(lambda part: stored[part.slices], Region(0, 0, *stored.shape), _MAP_SIDE)
@@ -52,8 +52,8 @@ def page(report: dict[str, Any], title: str, layers: Layers) -> bytes:
         notices=report["notices"],
         count=count,
         version=report["allsharp"],
-        picture=_uri(picture, span),
-        depth=_uri(cv2.applyColorMap(depth, cv2.COLORMAP_VIRIDIS)[..., ::-1], (0, 255)),
+        picture=_uri(shown(picture, picture)),
+        depth=_uri(cv2.applyColorMap(depth, cv2.COLORMAP_VIRIDIS)[..., ::-1]),
     )
     return text.encode(errors="backslashreplace")
 
@@ -68,6 +68,6 @@ def _middle(box: Region, whole: Region) -> Region:
     return Region(top, left, _CROP_SIDE, _CROP_SIDE).grown(0, within=whole)
 
 
-def _uri(picture: Pixels, span: tuple[float, float]) -> str:
-    data = io.encode_picture(rescale(picture, span, np.uint8), ".jpg")
+def _uri(picture: Pixels) -> str:
+    data = io.encode_picture(picture, ".jpg")
     return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"

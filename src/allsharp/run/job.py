@@ -9,10 +9,9 @@ from typing import Any, Self
 from allsharp import io
 from allsharp.base.progress import Progress
 from allsharp.errors import OutputError
-from allsharp.fusion.memory import Budget
 from allsharp.io.frames import Frames
 from allsharp.io.ome import is_ome
-from allsharp.options import Extras, Series
+from allsharp.options import Encoding, Extras, Series
 from allsharp.output.exports import Exports
 from allsharp.output.outputs import Outputs
 from allsharp.output.provenance import REPORTS
@@ -48,7 +47,11 @@ def sorted_out(picture: Path, given: Mapping[str, Any]) -> tuple[Outputs, Export
     extras, series = Extras.among(given), Series.among(given)
     suffix = ".tif" if is_ome(picture) else picture.suffix
     rest = {name: value for name, value in given.items() if name not in extras | series}
-    return Outputs(picture, **extras), Exports(suffix=suffix, **series), rest
+    return (
+        Outputs(picture, **extras),
+        Exports(suffix=suffix, **series, **Encoding.among(given)),
+        rest,
+    )
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,6 @@ class Job:
     stacks: Sequence[Frames]
     outputs: Outputs
     exports: Exports
-    budget: Budget
     overwrite: bool
 
     @classmethod
@@ -85,7 +87,7 @@ class Job:
             )
         exports.check(len(frames), overwrite=overwrite, inputs=frames.paths)
         exports.check_room(frames, budget)
-        return cls(run, stacks, outputs, exports, budget, overwrite)
+        return cls(run, stacks, outputs, exports, overwrite)
 
     def do(self, progress: Progress | None = None, fuse: Fuse = Run.stack) -> list[Report]:
         if len(self.stacks) > 1:
@@ -95,12 +97,12 @@ class Job:
         self.exports.check(len(result.sources), overwrite=self.overwrite, inputs=result.inputs)
         extras = Extras.among(vars(self.outputs))
         result.save(self.outputs.picture, overwrite=self.overwrite, progress=progress, **extras)
-        self.exports.write(result.sources, result.metadata, progress)
+        self.exports.write(result.keeper(self.exports), progress)
         return [result.report]
 
     def _do_several(self, progress: Progress | None, fuse: Fuse) -> list[Report]:
         reports, run = [], self.run.changed(crop=False)  # time points share one size
-        with saving(self.outputs, self.stacks, self.budget) as saver:
+        with saving(self.outputs, self.stacks) as saver:
             for number, frames in enumerate(self.stacks):
                 counted = _counted(progress, f"{number + 1} of {len(self.stacks)}")
                 result = fuse(run, frames, counted)

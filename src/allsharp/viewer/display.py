@@ -9,7 +9,9 @@ import numpy as np
 
 from allsharp import io
 from allsharp.base.pixels import Pixels, quantise, rescale
-from allsharp.io.frames import Frames, Metadata
+from allsharp.io.frames import Frames
+from allsharp.io.metadata import Metadata
+from allsharp.io.writing import converted, laid_on
 
 _SURROUND = 32  # the page's grey, which shows through alpha
 _UNNAMED = ((0, 255, 0), (255, 0, 255), (0, 160, 255), (255, 160, 0))
@@ -26,26 +28,24 @@ class Display:
     """(C, 3) shares of red, green and blue, where the channels are separate measurements."""
 
     @classmethod
-    def of(cls, frames: Frames, icc: bytes | None, span: tuple[float, float]) -> Self:
-        """`span` is black and white by the data. A profile fixes them, however dark it is."""
-        if frames.dtype == np.uint8 or (icc and frames.dtype.kind == "u"):
-            span = 0, np.iinfo(frames.dtype).max
+    def of(cls, frames: Frames, icc: bytes | None) -> Self:
         tints = None
         if frames.roles[0] == "independent" and frames.colours > 1:
             named = enumerate(channel.colour for channel in frames.channels)
             colours = [colour or _UNNAMED[i % len(_UNNAMED)] for i, colour in named]
             tints = np.array(colours, np.float32) / 255
-        return cls(span, icc, frames.colours, tints)
+        return cls(frames.span, icc, frames.colours, tints)
 
     def jpeg(self, pixels: Pixels) -> bytes:
         """It carries the frames' profile, so the browser converts it for the screen."""
         if pixels.dtype != np.uint8:
-            pixels = rescale(pixels, self.span, np.uint8)
+            pixels = converted(
+                pixels, self.span, np.dtype(np.uint8), alpha=pixels.shape[2] > self.colours
+            )
         if self.tints is not None:
             pixels = quantise(pixels @ self.tints, np.uint8)
         elif pixels.shape[2] > self.colours:
-            opacity = pixels[..., -1:] / np.float32(255)
-            pixels = quantise(pixels[..., :-1] * opacity + _SURROUND * (1 - opacity), np.uint8)
+            pixels = laid_on(pixels, _SURROUND)
         return io.encode_for(Path("tile.jpg"), pixels, Metadata(self.icc) if self.icc else None)
 
 

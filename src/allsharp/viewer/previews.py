@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from allsharp.base.pixels import range_of
 from allsharp.base.progress import Progress
 from allsharp.io.frames import Frames
 from allsharp.io.orientation import upright
@@ -19,7 +18,7 @@ _QUICK_METHODS = ("auto", "pyramid", "depth")
 def thumbnail(frames: Frames, place: int) -> bytes:
     frame = frames[place]
     pixels = fitted(frame.read(min(_scale(frame.shape, _THUMBNAIL_SIDE), 8)), _THUMBNAIL_SIDE)
-    display = Display.of(frames, frame.metadata().icc, range_of(pixels))
+    display = Display.of(frames, frame.metadata().icc)
     return display.jpeg(upright(pixels, frames.orientation))
 
 
@@ -41,8 +40,7 @@ def preview(frames: Frames, run: Run, progress: Progress) -> bytes | None:
         threads=run.options.threads,
         progress=lambda *_: progress("previewing", 0, 0),
     )
-    signal = result.sources.survey.signal
-    display = Display.of(frames, result.metadata.icc, (signal.black, signal.white))
+    display = Display.of(frames, result.metadata.icc)
     return display.jpeg(np.atleast_3d(result.image))
 
 

@@ -41,10 +41,8 @@ class Tiler:
         self.canvas = Canvas(result, self.palette.reader)
         self.name = secrets.token_hex(4)
         """It is in every tile's address, so that the browser may keep tiles."""
-        signal, region = result.sources.survey.signal, self.canvas.region
-        self._display = Display.of(
-            result.sources.frames, result.metadata.icc, (signal.black, signal.white)
-        )
+        region = self.canvas.region
+        self._display = Display.of(result.sources.frames, result.metadata.icc)
         self._levels = max(math.ceil(math.log2(max(region.shape) / TILE)), 0) + 1
         frames, small = result.sources.frames, region.reduced(_OVERVIEW)
         self._overview = np.empty((*small.shape, len(frames.roles)), frames.dtype)

@@ -1,7 +1,7 @@
 """How fused planes are arranged in a file: an image for each position, with its time points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from allsharp.base.pixels import Pixels
 from allsharp.io.calibration import Calibration, Channel
 from allsharp.io.frames import Frames
+from allsharp.io.metadata import Metadata
 from allsharp.tiles import Region
 
 TILE = 512
@@ -34,8 +35,7 @@ class Plane:
     def of(cls, frames: Frames) -> "Plane":
         """What fusing the frames gives, if it is neither cropped nor turned."""
         is_colour = frames.roles[:3] == ("colour",) * 3
-        icc = frames[0].metadata().icc if is_colour else None
-        icc = icc if icc and icc[16:20] == b"RGB " else None
+        icc = frames[0].metadata().fitted(frames.profiled).icc
         return cls(frames.shape, frames.dtype, frames.channels, is_colour, frames.calibration, icc)
 
 
@@ -45,6 +45,13 @@ class Image:
     plane: Plane
     numbers: list[int] = field(default_factory=list)
     """Which planes it holds, in order of time."""
+    metadata: Metadata = field(default_factory=Metadata)
+
+    @property
+    def described(self) -> Metadata:
+        """The metadata, with the profile and the pixel size of its planes."""
+        metadata = replace(self.metadata, icc=self.plane.icc)
+        return metadata.calibrated(self.plane.calibration.pixel_size)
 
     @property
     def shapes(self) -> list[tuple[int, int]]:
@@ -56,7 +63,7 @@ class Image:
 
 
 class Store(Protocol):
-    """A file that was made empty and is filled in any order. Pixels are (h, w, C)."""
+    """A file that is filled in any order. Pixels are (h, w, C)."""
 
     def write(self, image: int, level: int, time: int, region: Region, pixels: Pixels) -> None: ...
     def read(self, image: int, level: int, time: int, region: Region) -> Pixels: ...

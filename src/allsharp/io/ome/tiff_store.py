@@ -1,8 +1,10 @@
-"""OME-TIFF. tifffile lays out an empty, uncompressed file, which is then filled in place."""
+"""OME-TIFF. Planes come in any order, so they wait beside the output until all are there."""
 
 import math
+import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,112 +12,111 @@ import numpy as np
 import tifffile
 
 from allsharp.base.pixels import Pixels
-from allsharp.io import exif
+from allsharp.base.workers import Workers
+from allsharp.io import exif, ifd, tiff_writing
 from allsharp.io.ome.layout import LARGE, TILE, Image, printable
 from allsharp.io.spill import read_stored, write_stored
-from allsharp.io.tiff_pages import segments_met
 from allsharp.tiles import Region
-
-_CLASSIC_BYTES = 2**31  # leaves room under 4 GB for the pyramid and for partly filled tiles
-
-
-def create(path: Path, images: Sequence[Image]) -> "TiffStore":
-    size = sum(
-        math.prod(max(side, TILE) for side in image.plane.shape)
-        * len(image.numbers)
-        * len(image.plane.channels)
-        * image.plane.dtype.itemsize
-        for image in images
-    )
-    with tifffile.TiffWriter(path, bigtiff=size > _CLASSIC_BYTES, byteorder="<", ome=True) as file:
-        for image in images:
-            _lay_out(file, image)
-    return TiffStore(path, images)
 
 
 class TiffStore:
-    def __init__(self, path: Path, images: Sequence[Image]) -> None:
-        self._images = images
-        with tifffile.TiffFile(path, is_ome=False) as file:
-            pages = (page.aspage() for page in file.pages)
-            # By image, page and level: where each tile starts.
-            self._offsets = [
-                [_levels(next(pages)) for _ in range(len(image.numbers) * _pages_each(image))]
-                for image in images
-            ]
-        self._file = path.open("r+b", buffering=0)
+    def __init__(self, path: Path, images: Sequence[Image], compression: str) -> None:
+        self._path, self._images, self._compression = path, images, compression
+        self._starts: dict[tuple[int, int], int] = {}
+        """By image and level: where its pages begin."""
+        self._size = 0
+        for which, image in enumerate(images):
+            for level in range(len(image.shapes)):
+                self._starts[which, level] = self._size
+                self._size += _page_count(image) * _page_bytes(image, level)
+        self._waiting = tempfile.TemporaryFile(buffering=0, dir=path.parent)  # noqa: SIM115
 
     def write(self, image: int, level: int, time: int, region: Region, pixels: Pixels) -> None:
-        stored = pixels.dtype.newbyteorder("<")
-        for start, width, inside, where in self._pieces(image, level, time, region):
-            write_stored(self._file, start, width, pixels[where].astype(stored, copy=False), inside)
+        count, width = _pages_each(self._images[image]), self._images[image].shapes[level][1]
+        for page, part in enumerate(np.split(pixels, count, axis=2), time * count):
+            write_stored(self._waiting, self._start(image, level, page), width, part, region)
 
     def read(self, image: int, level: int, time: int, region: Region) -> Pixels:
-        plane = self._images[image].plane
-        pixels = np.empty((*region.shape, len(plane.channels)), plane.dtype)
-        stored = plane.dtype.newbyteorder("<")
-        for start, width, inside, where in self._pieces(image, level, time, region):
-            row = width, pixels[where].shape[2]
-            pixels[where] = read_stored(self._file, start, row, stored, inside)
-        return pixels
+        count = _pages_each(self._images[image])
+        pages = range(time * count, (time + 1) * count)
+        return np.dstack([self._read_page(image, level, page, region) for page in pages])
 
     def finish(self) -> None:
-        """The header was complete from the start."""
+        big, firsts, pages = self._size > tiff_writing.CLASSIC_BYTES, [], 0
+        with self._path.open("w+b") as file:
+            with tifffile.TiffWriter(file, bigtiff=big, byteorder="<", ome=True) as writer:
+                for which, image in enumerate(self._images):
+                    for level in range(len(image.shapes)):
+                        self._write_level(writer, which, level)
+                    firsts.append((pages, image.described))
+                    pages += _page_count(image)
+            tiff_writing.attach(file, firsts)
 
     def close(self) -> None:
-        self._file.close()
+        self._waiting.close()
 
-    def _pieces(
-        self, which: int, level: int, time: int, region: Region
-    ) -> Iterator[tuple[int, int, Region, tuple[slice, ...]]]:
-        """For each tile met: its first byte, its width, the part met, and where that part goes."""
+    def _start(self, image: int, level: int, page: int) -> int:
+        return self._starts[image, level] + page * _page_bytes(self._images[image], level)
+
+    def _read_page(self, which: int, level: int, page: int, region: Region) -> Pixels:
         image = self._images[which]
-        shape, count = image.shapes[level], _pages_each(image)
-        rows, columns = (TILE, TILE) if _is_tiled(image) else shape
-        across = -(-shape[1] // columns)
-        for page in range(count):
-            offsets = self._offsets[which][time * count + page][level]
-            channels = slice(None) if image.plane.is_colour else slice(page, page + 1)
-            for number, tile, part in segments_met(region, rows, columns, across):
-                where = part.moved(-region.top, -region.left).slices
-                inside = part.moved(-tile.top, -tile.left)
-                yield offsets[number], columns, inside, (*where, channels)
+        start, row = self._start(which, level, page), _page_shape(image, level)[1:]
+        return read_stored(self._waiting, start, row, image.plane.dtype, region)
+
+    def _write_level(self, writer: tifffile.TiffWriter, which: int, level: int) -> None:
+        image = self._images[which]
+        plane, times, shape = image.plane, len(image.numbers), image.shapes[level]
+        count, tile = len(plane.channels), TILE if max(plane.shape) > LARGE else 0
+        packing = tiff_writing.Packing(
+            _page_shape(image, level), plane.dtype, self._compression, tile
+        )
+
+        def segments() -> Iterator[bytes]:
+            for page in range(_page_count(image)):
+                read = partial(self._read_page, which, level, page)
+                yield from packing.segments(read, Workers(1))
+
+        settings = tiff_writing.described(image.described)
+        caption = settings.pop("description")  # OME's own notes take its place
+        if level:
+            del settings["extratags"]
+        if density := settings["resolution"]:
+            settings["resolution"] = tuple(value / 2**level for value in density)
+        writer.write(
+            segments(),
+            shape=(times, *shape, count) if plane.is_colour else (times, count, *shape),
+            dtype=plane.dtype,
+            photometric="rgb" if plane.is_colour else "minisblack",
+            planarconfig="contig" if plane.is_colour else None,
+            extrasamples=["unassalpha"] if plane.is_colour and count == 4 else None,
+            subifds=None if level else len(image.shapes) - 1,
+            subfiletype=1 if level else 0,
+            metadata=None if level else _description(image, caption),
+            **packing.settings,
+            **settings,
+        )
 
 
-def _levels(page: tifffile.TiffPage) -> list[tuple[int, ...]]:
-    return [level.dataoffsets for level in (page, *(page.pages or ()))]
-
-
-def _is_tiled(image: Image) -> bool:
-    return max(image.plane.shape) > LARGE
+create = TiffStore
 
 
 def _pages_each(image: Image) -> int:
     return 1 if image.plane.is_colour else len(image.plane.channels)
 
 
-def _lay_out(file: tifffile.TiffWriter, image: Image) -> None:
-    plane, times = image.plane, len(image.numbers)
-    count, size = len(plane.channels), plane.calibration.pixel_size
-    for level, shape in enumerate(image.shapes):
-        file.write(
-            shape=(times, *shape, count) if plane.is_colour else (times, count, *shape),
-            dtype=plane.dtype,
-            photometric="rgb" if plane.is_colour else "minisblack",
-            planarconfig="contig" if plane.is_colour else None,
-            extrasamples=["unassalpha"] if plane.is_colour and count == 4 else None,
-            tile=(TILE, TILE) if _is_tiled(image) else None,
-            subifds=None if level else len(image.shapes) - 1,
-            subfiletype=1 if level else 0,
-            resolution=size and (1e4 / size[1] / 2**level, 1e4 / size[0] / 2**level),
-            resolutionunit="centimeter" if size else None,
-            iccprofile=plane.icc,
-            software=exif.SOFTWARE,
-            metadata=None if level else _description(image),
-        )
+def _page_count(image: Image) -> int:
+    return len(image.numbers) * _pages_each(image)
 
 
-def _description(image: Image) -> dict[str, Any]:
+def _page_shape(image: Image, level: int) -> tuple[int, int, int]:
+    return (*image.shapes[level], len(image.plane.channels) // _pages_each(image))
+
+
+def _page_bytes(image: Image, level: int) -> int:
+    return math.prod(_page_shape(image, level)) * image.plane.dtype.itemsize
+
+
+def _description(image: Image, caption: bytes | None) -> dict[str, Any]:
     plane, calibration = image.plane, image.plane.calibration
     notes: dict[str, Any] = {
         "axes": "TYXS" if plane.is_colour else "TCYX",
@@ -123,6 +124,8 @@ def _description(image: Image) -> dict[str, Any]:
         "Creator": exif.SOFTWARE,
         "UUID": uuid.uuid4().urn,  # tifffile's own would hold the machine's network address
     }
+    if caption:
+        notes["Description"] = printable(ifd.decoded(caption))
     if calibration.pixel_size:
         for axis, size in zip("YX", calibration.pixel_size, strict=True):
             notes |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": "\u00b5m"}

@@ -13,7 +13,9 @@ from allsharp.base import files
 from allsharp.base.pixels import Pixels, quantise
 from allsharp.errors import OutputError, import_extra
 from allsharp.io import discovery
+from allsharp.io.metadata import Metadata
 from allsharp.io.ome.layout import TILE, Image, Plane, Store, arrange
+from allsharp.options import Encoding
 from allsharp.tiles import Region
 
 _ENDINGS = {".ome.tif": "tiff", ".ome.tiff": "tiff", ".ome.btf": "tiff", ".zarr": "zarr"}
@@ -57,6 +59,7 @@ class Writer:
 
     def __init__(self, store: Store, images: Sequence[Image]) -> None:
         self._store, self._images, self._lock = store, images, threading.Lock()
+        self._is_finished = False
         self._slots = {
             number: (which, time)
             for which, image in enumerate(images)
@@ -81,7 +84,16 @@ class Writer:
             self._store.write(which, 0, time, region, pixels)
             self._due[number] -= region.height * region.width
 
-    def _finish(self) -> None:
+    def describe(self, number: int, metadata: Metadata) -> None:
+        """Give the EXIF, XMP and IPTC of a plane. An image has those of its first time point."""
+        which, time = self._slots[number]
+        if not time:
+            self._images[which].metadata = metadata
+
+    def finish(self) -> None:
+        """Complete the file, which is done anyway when the block ends."""
+        if self._is_finished:
+            return
         if unfinished := [number for number, due in self._due.items() if due]:
             raise ValueError(f"plane {unfinished[0]} was not written exactly once")
         for which, time in self._slots.values():
@@ -91,21 +103,30 @@ class Writer:
                     pixels = self._store.read(which, level - 1, time, below)
                     self._store.write(which, level, time, region, _halved(pixels))
         self._store.finish()
+        self._is_finished = True
 
 
 @contextmanager
 def writing(
-    path: Path, planes: Sequence[Plane], *, overwrite: bool = False, inputs: Iterable[Path] = ()
+    path: Path,
+    planes: Sequence[Plane],
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[Path] = (),
+    compression: str = Encoding.compression,
 ) -> Iterator[Writer]:
     """A writer for `planes`. The file appears, whole, only if the block succeeds."""
     check_output(path, planes, overwrite=overwrite, inputs=inputs)
     kind, images = _format(path), arrange(planes)
     module = importlib.import_module(f"allsharp.io.ome.{kind}_store")
     replacing = files.replacing if kind == "tiff" else files.replacing_folder
-    with replacing(path) as temporary, closing(module.create(temporary, images)) as store:
+    with (
+        replacing(path) as temporary,
+        closing(module.create(temporary, images, compression)) as store,
+    ):
         writer = Writer(store, images)
         yield writer
-        writer._finish()
+        writer.finish()
 
 
 def _format(path: Path) -> str:

@@ -21,7 +21,8 @@ _WELL = re.compile(r"[A-Za-z0-9]+/[A-Za-z0-9]+")
 _COMPRESSOR = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 
 
-def create(path: Path, images: Sequence[Image]) -> "ZarrStore":
+def create(path: Path, images: Sequence[Image], compression: str) -> "ZarrStore":
+    """The `compression` of TIFF does not apply."""
     zarr = import_extra("zarr", extra="microscopy")
     root = zarr.create_group(zarr.storage.LocalStore(path), zarr_format=2)
     if all(_WELL.fullmatch(image.plane.calibration.well) for image in images):
@@ -104,6 +105,7 @@ def _plate(root: Any, images: Sequence[Image]) -> list[Any]:
 
 def _pyramid(image: Image) -> dict[str, Any]:
     calibration = image.plane.calibration
+    xmp = image.described.xmp
     length = {"unit": "micrometer"} if calibration.pixel_size else {}
     sizes = calibration.pixel_size or (1.0, 1.0)
 
@@ -125,7 +127,7 @@ def _pyramid(image: Image) -> dict[str, Any]:
             for level in range(len(image.shapes))
         ],
         "type": "mean",
-        "metadata": {"software": exif.SOFTWARE},
+        "metadata": {"software": exif.SOFTWARE} | ({"xmp": xmp.decode()} if xmp else {}),
     }
 
 

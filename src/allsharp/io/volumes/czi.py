@@ -4,6 +4,8 @@ import struct
 import sys
 import threading
 import weakref
+from collections import defaultdict
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,12 +18,14 @@ from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError, UnavailableError, import_extra
 from allsharp.io.calibration import Channel
 from allsharp.io.guards import check_length
-from allsharp.io.volumes.volume import Place, Volume, evenly, hex_colour, micrometres, seconds
+from allsharp.io.units import micrometres, seconds, whole_number
+from allsharp.io.volumes.volume import Place, Volume, evenly, hex_colour
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 _TYPES = {"Gray8": ("u1", 1), "Gray16": ("u2", 1), "Gray32Float": ("f4", 1),
           "Bgr24": ("u1", 3), "Bgr48": ("u2", 3), "Bgr96Float": ("f4", 3)}  # fmt: skip
+_AXES = "TZCRIHVB"
 _DIMENSIONS = ".//Information/Image/Dimensions"
 
 
@@ -39,8 +43,7 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
     if len(kinds) != 1 or not kinds <= _TYPES.keys():
         raise InputError(f"{path}: its channels hold {sorted(kinds)}; export them in one type")
     dtype, samples = _TYPES[kinds.pop()]
-    bounds = {a: span for a, span in file.total_bounding_box_no_pyramid.items() if a not in "XY"}
-    sizes = {axis: stop - start for axis, (start, stop) in bounds.items()}
+    planes = _planes(file)
     root = ElementTree.fromstring(file.raw_metadata)
     scenes = file.scenes_bounding_rectangle_no_pyramid or {
         None: file.total_bounding_rectangle_no_pyramid
@@ -53,11 +56,27 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
     offsets = [float(text) for entry in listed for text in (entry.text or "").split()]
 
     def volume(scene: int | None, box: Any) -> Volume:
+        # The library's own bounds all start at 0, though those of a subset need not.
+        held = planes[scene]
+        spans = {axis: _span(at[n] for at in held) for n, axis in enumerate(_AXES)}
+        spans["C"] = _span(at[_AXES.index("C")] for each in planes.values() for at in each)
+        sizes = {axis: len(span) for axis, span in spans.items() if axis in "TCZ" or span[1:]}
+        channels, depths = _channels(root), spans["Z"]
+        own_offsets = (
+            offsets if len(offsets) == len(depths) else offsets[depths.start : depths.stop]
+        )
+
+        def located(place: Place) -> dict[str, int]:
+            return {axis: span[place.get(axis, 0)] for axis, span in spans.items()}
+
         def read(place: Place, region: Region) -> Pixels:
             area = (box.x + region.left, box.y + region.top, region.width, region.height)
-            plane = {axis: start + place[axis] for axis, (start, _) in bounds.items()}
             with lock:
-                return np.ascontiguousarray(file.read(area, plane, scene)[..., ::-1])
+                return np.ascontiguousarray(file.read(area, located(place), scene)[..., ::-1])
+
+        def taken(place: Place) -> list[int]:
+            every = (located({**place, "Z": z}) for z in range(len(depths)))
+            return [z for z, plane in enumerate(every) if tuple(plane.values()) in held]
 
         named = root.find(f"{_DIMENSIONS}/S/Scenes/Scene[@Index='{scene}'][@Name]")
         title = f"scene {scene}" if named is None else named.attrib["Name"]
@@ -69,15 +88,37 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
             read,
             samples,
             samples == 3,
-            channels=_channels(root),
+            channels=channels
+            if len(channels) == sizes["C"]
+            else channels[spans["C"].start : spans["C"].stop],
             pixel_size=(size("Y"), size("X")),
-            z_positions=(lambda _: offsets) if offsets else evenly(size("Z"), sizes.get("Z", 1)),
+            z_positions=(lambda _: own_offsets) if offsets else evenly(size("Z"), len(depths)),
             time_step=seconds(root.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment"), "s"),
             title=title if len(scenes) > 1 else "",
             files=(path,),
+            bits=whole_number(root.findtext(".//Information/Image/ComponentBitCount")),
+            taken=taken,
         )
 
     return [volume(scene, box) for scene, box in scenes.items()]
+
+
+def _planes(file: Any) -> dict[int | None, set[tuple[int, ...]]]:
+    """For each scene, the indices along `_AXES` at which the file has pixels."""
+    planes: dict[int | None, set[tuple[int, ...]]] = defaultdict(set)
+
+    def note(number: int, block: Any) -> bool:
+        place = block.coordinate.to_dict()
+        planes[place.get("S")].add(tuple(place.get(axis, 0) for axis in _AXES))
+        return True
+
+    file.enumerate_subblocks_subset(note, only_layer0=True)
+    return planes
+
+
+def _span(indices: Iterable[int]) -> range:
+    ordered = sorted(indices)
+    return range(ordered[0], ordered[-1] + 1)
 
 
 def _channels(root: Element) -> list[Channel]:

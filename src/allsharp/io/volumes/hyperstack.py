@@ -11,13 +11,14 @@ import tifffile
 
 from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.io import exif, tiff
+from allsharp.io import exif, tiff, tiff_calibration
 from allsharp.io.calibration import Channel
 from allsharp.io.guards import check_length
 from allsharp.io.spill import read_stored
 from allsharp.io.tiff_pages import has_cheap_regions, page_at, read_region
+from allsharp.io.units import micrometres, seconds
 from allsharp.io.volumes import ome_tiff
-from allsharp.io.volumes.volume import Place, Volume, axis_names, evenly, micrometres, seconds
+from allsharp.io.volumes.volume import Place, Volume, axis_names, evenly
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
@@ -28,7 +29,7 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
             return ome_tiff.volumes(path, options)
         found = [_volume(path, series, options) for series in file.series]
         if file.is_imagej:
-            return [_calibrated(found[0], file.imagej_metadata or {}, file.pages.first)]
+            return [_calibrated(found[0], file.imagej_metadata or {})]
     if len(found) == 1:
         return found
     return [replace(volume, title=f"series {number}") for number, volume in enumerate(found)]
@@ -80,25 +81,21 @@ def _volume(path: Path, series: tifffile.TiffPageSeries, options: InputOptions) 
         samples,
         is_colour=samples > 1 and "C" not in packed and tiff.is_colour(key),
         cheap_regions=has_cheap_regions(key),
+        pixel_size=tiff_calibration.pixel_size(key) or (None, None),
+        bits=tiff_calibration.bits(key),
         files=(path,),
         metadata=partial(tiff.metadata, path, key.offset),
         orientation=exif.valid_orientation(key.tags.valueof("Orientation")),
     )
 
 
-def _calibrated(volume: Volume, notes: dict[str, Any], page: tifffile.TiffPage) -> Volume:
-    def length(value: Any, axis: str) -> float | None:
-        return micrometres(value, notes.get(f"{axis}unit", notes.get("unit")))
-
-    def side(axis: str) -> float | None:
-        pixels, units = page.tags.valueof(f"{axis.upper()}Resolution", (0, 0))
-        return length(units / pixels, axis) if pixels else None
-
+def _calibrated(volume: Volume, notes: dict[str, Any]) -> Volume:
+    # ImageJ leaves out a spacing of 1.
+    step = micrometres(notes.get("spacing", 1), notes.get("zunit", notes.get("unit")))
     tables = np.reshape(notes.get("LUTs", ()), (-1, 3, 256))
     return replace(
         volume,
         channels=[Channel("", tuple(table[:, -1].tolist())) for table in tables],
-        pixel_size=(side("y"), side("x")),
-        z_positions=evenly(length(notes.get("spacing"), "z"), volume.sizes.get("Z", 1)),
+        z_positions=evenly(step, volume.sizes.get("Z", 1)),
         time_step=seconds(notes.get("finterval"), notes.get("tunit", "s")),
     )

@@ -8,7 +8,8 @@ import numpy as np
 
 from allsharp.base.pixels import Pixels
 from allsharp.io.calibration import Channel
-from allsharp.io.volumes.volume import Place, Volume, axis_names, micrometres
+from allsharp.io.units import micrometres
+from allsharp.io.volumes.volume import Place, Volume, axis_names
 from allsharp.tiles import Region
 
 

@@ -13,7 +13,8 @@ from allsharp.base.pixels import Pixels
 from allsharp.errors import import_extra
 from allsharp.io.calibration import Channel
 from allsharp.io.guards import check_length
-from allsharp.io.volumes.volume import Place, Volume, micrometres, seconds
+from allsharp.io.units import micrometres, seconds, whole_number
+from allsharp.io.volumes.volume import Place, Volume
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
@@ -65,6 +66,7 @@ def _volume(path: Path, image: Any, lock: Any, *, titled: bool) -> Volume:
         time_step=seconds(step("T"), "s"),
         title=image.path if titled else "",
         files=(path,),
+        bits=max((whole_number(c.get("Resolution")) or 0 for c in in_order), default=None),
     )
 
 

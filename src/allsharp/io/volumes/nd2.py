@@ -1,6 +1,9 @@
 """Nikon ND2."""
 
+import os
+import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +12,12 @@ import numpy as np
 from allsharp.base.pixels import Pixels
 from allsharp.errors import import_extra
 from allsharp.io.calibration import Channel
-from allsharp.io.volumes.volume import Place, Volume, evenly, seconds
+from allsharp.io.units import seconds
+from allsharp.io.volumes.volume import Place, Volume, evenly
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
+_LARGEST_MAP = 1 << 28
 _TRANSMITTED = {"brightfield", "phaseContrast", "diContrast", "transmitDetector"}
 
 
@@ -23,14 +28,34 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
         shape, samples = (sizes.pop("Y", 1), sizes.pop("X", 1)), sizes.pop("S", 1)
         loops = {axis: size for axis, size in sizes.items() if axis != "C"}
 
+        stored = range(file.attributes.sequenceCount) if file.is_legacy else _frame_numbers(path)
+
+        def number(place: Place) -> int:
+            return int(np.ravel_multi_index([0, *(place[a] for a in loops)], (1, *loops.values())))
+
         def read(place: Place, region: Region) -> Pixels:
-            number = np.ravel_multi_index([0, *(place[a] for a in loops)], (1, *loops.values()))
             # The library maps the file into memory, and closing it gives the pages back.
             with library.ND2File(path) as file:
-                planes = file.read_frame(number).reshape(-1, *shape, samples)
-                pixels = np.array(planes[place["C"]][region.slices])
+                planes = file.read_frame(number(place)).reshape(-1, *shape, samples)
+                pixels: Pixels = planes[place["C"]][region.slices][
+                    ..., ::-1
+                ].copy()  # blue is first
                 del planes
             return pixels
+
+        def taken(place: Place) -> list[int]:
+            held = [z for z in range(sizes["Z"]) if number({**place, "Z": z}) in stored]
+            if sizes.get("C", 1) == 1:
+                return held
+            # Each frame has every channel, so one that was taken once is all zeros in the others.
+            with library.ND2File(path) as file:
+
+                def is_lit(z: int) -> bool:
+                    planes = file.read_frame(number({**place, "Z": z})).reshape(-1, *shape, samples)
+                    return bool(planes[place["C"]].any())
+
+                lit = list(islice(filter(is_lit, held), 2))
+            return lit if len(lit) == 1 else held
 
         volume = Volume(
             str(path),
@@ -41,9 +66,19 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
             samples,
             samples == 3,
             cheap_regions=not file.is_legacy and file.attributes.compressionType in (None, "none"),
+            bits=file.attributes.bitsPerComponentSignificant,
+            taken=taken,
             files=(path,),
         )
         return [volume if file.is_legacy else _calibrated(volume, file)]
+
+
+def _frame_numbers(path: Path) -> set[int]:
+    """By the map of chunks, to which the last bytes point. The library gives zeros for the rest."""
+    with path.open("rb") as file:
+        file.seek(-8, os.SEEK_END)
+        file.seek(int.from_bytes(file.read(), "little"))
+        return set(map(int, re.findall(rb"ImageDataSeq\|(\d+)!", file.read(_LARGEST_MAP))))
 
 
 def _calibrated(volume: Volume, file: Any) -> Volume:
@@ -64,5 +99,13 @@ def _calibrated(volume: Volume, file: Any) -> Volume:
         ],
         pixel_size=(voxel.y, voxel.x) if calibrated else (None, None),
         z_positions=evenly(step, volume.sizes.get("Z", 1)),
-        time_step=seconds(getattr(loops.get("TimeLoop"), "periodMs", None), "ms"),
+        time_step=_time_step(loops),
     )
+
+
+def _time_step(loops: dict[str, Any]) -> float | None:
+    """An experiment may have several phases, and one without a period runs as fast as it can."""
+    phases = [loops["TimeLoop"]] if "TimeLoop" in loops else []
+    phases += loops["NETimeLoop"].periods if "NETimeLoop" in loops else []
+    steps = [phase.periodMs or phase.periodDiff.avg for phase in phases]
+    return seconds(steps[0], "ms") if steps and np.allclose(steps, steps[0], 0.01) else None

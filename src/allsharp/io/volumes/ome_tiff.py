@@ -19,8 +19,10 @@ from allsharp.errors import InputError
 from allsharp.io import tiff
 from allsharp.io.calibration import Channel
 from allsharp.io.guards import blaming
+from allsharp.io.tiff_calibration import physical_size
 from allsharp.io.tiff_pages import MAX_PAGES, has_cheap_regions, page_at, page_offsets, read_region
-from allsharp.io.volumes.volume import Place, Positions, Volume, evenly, micrometres, seconds
+from allsharp.io.units import micrometres, seconds, whole_number
+from allsharp.io.volumes.volume import Place, Positions, Volume, evenly
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
@@ -101,10 +103,7 @@ def _volume(
                 raise ValueError("its pixels do not match its header")
             return read_region(page, region)
 
-    def size(axis: str) -> float | None:
-        key = f"PhysicalSize{axis}"
-        return micrometres(pixels.get(key), pixels.get(f"{key}Unit", _UM))
-
+    size = partial(physical_size, pixels)
     return Volume(
         str(path),
         sizes,
@@ -121,6 +120,7 @@ def _volume(
         title=image.get("Name", image.get("ID", "")) if titled else "",
         files=tuple(dict.fromkeys((path, home, *(file for file, _ in planes.values())))),
         metadata=partial(tiff.metadata, *planes[0]),
+        bits=whole_number(pixels.get("SignificantBits")),
     )
 
 

@@ -9,8 +9,9 @@ from typing import Any
 from allsharp.errors import InputError, import_extra
 from allsharp.io.arrays import labels_of
 from allsharp.io.calibration import Channel
+from allsharp.io.units import micrometres, seconds
 from allsharp.io.volumes import labelled_arrays
-from allsharp.io.volumes.volume import Volume, axis_names, evenly, hex_colour, micrometres, seconds
+from allsharp.io.volumes.volume import Volume, axis_names, evenly, hex_colour
 from allsharp.options.reading import InputOptions
 
 

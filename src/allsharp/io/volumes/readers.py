@@ -2,10 +2,14 @@
 
 import importlib
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from allsharp.errors import InputError
+from allsharp.io import exif
 from allsharp.io.guards import blaming
+from allsharp.io.metadata import Metadata, gather
 from allsharp.io.volumes.volume import Volume
 from allsharp.options.reading import InputOptions
 
@@ -26,4 +30,5 @@ def volumes(files: Sequence[Path], options: InputOptions) -> list[Volume]:
     for other in files:
         if other.resolve() not in members:
             raise InputError(f"{path}: is a whole stack, and {other} is no part of it; give one")
-    return found
+    beside = partial(gather, path, exif.unpack(None))  # these formats can have only a sidecar
+    return [replace(v, metadata=beside) if v.metadata is Metadata else v for v in found]

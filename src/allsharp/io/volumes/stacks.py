@@ -4,6 +4,7 @@ import bisect
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from allsharp.io.calibration import Calibration, Channel
 from allsharp.io.frames import Frame, Frames, check_count, check_size
 from allsharp.io.guards import guarded
 from allsharp.io.selection import select
+from allsharp.io.volumes.gaps import Gaps
 from allsharp.io.volumes.volume import Place, Volume, axis_names
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
@@ -34,7 +36,7 @@ class Stacks(Sequence[Frames]):
         if not self._volumes:
             raise _no_depth(volumes[0], options)
         self._notices = [*notices] + [
-            f"{_title(volume)}: left out, since it is no z-stack"
+            f"{_title(volume, {})}: left out, since it is no z-stack"
             for volume, depth in zip(volumes, depths, strict=True)
             if not depth
         ]
@@ -60,12 +62,19 @@ class Stacks(Sequence[Frames]):
         remaining = _remaining(volume, depth)
         indices = np.unravel_index(number - self._starts[which], tuple(remaining.values()))
         place = dict(zip(remaining, map(int, indices), strict=True))
-        frames = _frames(volume, depth, place, self._options)
+        count = _channel_count(volume, depth)
+        check_size(volume.shape, volume.name, count * volume.samples)
+        chosen = select(volume.sizes[depth], self._options, volume.name)
+        check_count(len(chosen), volume.name)
+        gaps = Gaps.of(volume, depth, _origin(volume, place), count)
+        frames = _frames(volume, depth, place, chosen, gaps)
+        channels = _channels(volume, depth, gaps)
+        names = [channel.name for channel in channels[:: volume.samples]]
         height, width = volume.pixel_size
         calibration = Calibration(
             z_labelled=not depth.isdigit() or self._options.z_axis is not None,
             pixel_size=(abs(height), abs(width)) if height and width else None,
-            channels=_channels(volume, depth) if frames[0].independent else (),
+            channels=channels if frames[0].independent else (),
             axes=_all_axes(volume),
             place=place,
             series=series,
@@ -76,7 +85,7 @@ class Stacks(Sequence[Frames]):
         return Frames(
             frames,
             orientation=volume.orientation,
-            notices=self._notices,
+            notices=self._notices + [f"{_title(volume, place)}: {t}" for t in gaps.notices(names)],
             options=self._options,
             calibration=calibration,
             files=volume.files,
@@ -119,37 +128,43 @@ def _channel_count(volume: Volume, depth: str) -> int:
     return 1 if depth == "C" else volume.sizes.get("C", 1)
 
 
-def _channels(volume: Volume, depth: str) -> tuple[Channel, ...]:
+def _channels(volume: Volume, depth: str, gaps: Gaps) -> tuple[Channel, ...]:
     count = _channel_count(volume, depth)
     stated = volume.channels if len(volume.channels) == count else [Channel("")] * count
     parts = [f" {sample}" for sample in range(volume.samples)] if volume.samples > 1 else [""]
     return tuple(
-        Channel((channel.name or f"channel {index}") + part, channel.colour, channel.transmitted)
+        replace(
+            channel, name=(channel.name or f"channel {index}") + part, swept=gaps.is_swept(index)
+        )
         for index, channel in enumerate(stated)
         for part in parts
     )
 
 
-def _title(volume: Volume) -> str:
-    return f"{volume.name} ({volume.title})" if volume.title else volume.name
+def _title(volume: Volume, place: Place) -> str:
+    title = f"{volume.name} ({volume.title})" if volume.title else volume.name
+    return " ".join([title, *(f"{axis}={index}" for axis, index in place.items())])
 
 
-def _frames(volume: Volume, depth: str, place: Place, options: InputOptions) -> list[Frame]:
+def _origin(volume: Volume, place: Place) -> Place:
+    return {**dict.fromkeys(volume.sizes, 0), **place}
+
+
+def _frames(volume: Volume, depth: str, place: Place, chosen: range, gaps: Gaps) -> list[Frame]:
     count, dtype = _channel_count(volume, depth), volume.dtype.newbyteorder("=")
-    check_size(volume.shape, volume.name, count * volume.samples)
     if dtype.kind not in "uif":
         raise InputError(f"{volume.name}: holds {dtype} values; give integers or floats")
-    indices = select(volume.sizes[depth], options, volume.name)
-    check_count(len(indices), volume.name)
-    origin = {**dict.fromkeys(volume.sizes, 0), **place}
+    origin, prefix, present = _origin(volume, place), _title(volume, place), gaps.planes
+    if not (indices := [index for index in chosen if index in present]):
+        raise InputError(f"{prefix}: lacks all the planes chosen; give other --frames")
     positions = volume.z_positions(origin) if depth == "Z" else None
     if positions is not None and len(positions) != volume.sizes[depth]:
         positions = None
     whole = Region(0, 0, *volume.shape)
-    prefix = " ".join([_title(volume), *(f"{axis}={index}" for axis, index in place.items())])
 
     def crop(index: int, region: Region) -> Pixels:
-        planes = [volume.read({**origin, "C": c, depth: index}, region) for c in range(count)]
+        places = ({**origin, "C": c, depth: gaps.nearest(c, index)} for c in range(count))
+        planes = [volume.read(each, region) for each in places]
         if count == 1:
             return planes[0].astype(dtype, copy=False)
         pixels = np.empty((*region.shape, count * volume.samples), dtype)
@@ -173,6 +188,7 @@ def _frames(volume: Volume, depth: str, place: Place, options: InputOptions) -> 
             crop=partial(crop, index) if volume.cheap_regions else None,
             independent=count > 1 or not volume.is_colour,
             z=None if positions is None else float(positions[index]),
+            bits=volume.bits if volume.bits and volume.bits < 8 * dtype.itemsize else None,
         )
         for index in indices
     )

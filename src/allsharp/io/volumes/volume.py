@@ -1,6 +1,5 @@
 """Planes on named axes, as every reader describes them."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,24 +10,12 @@ import numpy as np
 from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
 from allsharp.io.calibration import Channel
-from allsharp.io.frames import Metadata
+from allsharp.io.metadata import Metadata
 from allsharp.tiles import Region
 
 Place = Mapping[str, int]
 Positions = Callable[[Place], Sequence[float] | None]
 
-_MICROMETRES = {
-    **dict.fromkeys(("\u00b5m", "\u03bcm", "\\u00b5m", "um", "micron", "microns", "micrometer"), 1),
-    **dict.fromkeys(("nm", "nanometer"), 1e-3),
-    **dict.fromkeys(("mm", "millimeter"), 1e3),
-    **dict.fromkeys(("cm", "centimeter"), 1e4),
-    **dict.fromkeys(("m", "meter"), 1e6),
-    **dict.fromkeys(("\u00e5", "angstrom"), 1e-4),
-    **dict.fromkeys(("pm", "picometer"), 1e-6),
-    **dict.fromkeys(("in", "inch"), 25_400),
-}
-_SECONDS = {"s": 1, "sec": 1, "second": 1, "ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3,
-            "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}  # fmt: skip
 _AXES = {"time": "T", "channel": "C", "channels": "C", "ch": "C", "band": "C", "rgb": "S",
          "sample": "S", "samples": "S", "depth": "Z", "plane": "Z", "pln": "Z", "row": "Y",
          "col": "X", "height": "Y", "width": "X"}  # fmt: skip
@@ -57,15 +44,10 @@ class Volume:
     files: tuple[Path, ...] = ()
     metadata: Callable[[], Metadata] = Metadata
     orientation: int = 1
-
-
-def micrometres(value: Any, unit: object) -> float | None:
-    """None unless it is a finite length in a known unit."""
-    return _converted(value, _MICROMETRES.get(str(unit).lower()))
-
-
-def seconds(value: Any, unit: object) -> float | None:
-    return _converted(value, _SECONDS.get(str(unit).lower())) or None
+    bits: int | None = None
+    """How many bits of its type the sensor fills, if the file says."""
+    taken: Callable[[Place], Sequence[int]] | None = None
+    """For a file that may lack planes: the indices along Z that it holds at the other indices."""
 
 
 def evenly(step: float | None, count: int) -> Positions:
@@ -97,11 +79,3 @@ def axis_names(labels: Sequence[object], given: str | None, name: object) -> lis
             "--axes, such as ZCYX"
         )
     return names
-
-
-def _converted(value: Any, factor: float | None) -> float | None:
-    try:
-        number = float(value) * factor  # type: ignore[operator]
-    except (TypeError, ValueError):
-        return None
-    return number if math.isfinite(number) else None

@@ -1,4 +1,4 @@
-"""The surface as a textured glTF 2.0 mesh."""
+"""The surface as a mesh: glTF 2.0 with its texture, or a plainer format."""
 
 import base64
 import json
@@ -10,18 +10,32 @@ import numpy as np
 
 from allsharp import io
 from allsharp.base.pixels import Floats, Pixels
+from allsharp.output.relief import plain_meshes
 from allsharp.version import __version__
 
 _MOST_VERTICES = 512  # along the longer side
 _FLOAT, _UNSIGNED, _VERTICES, _INDICES, _CLAMP = 5126, 5125, 34962, 34963, 33071
 
 
-def encode(picture: Pixels, nearness: Floats, pixel: tuple[float, float], *, binary: bool) -> bytes:
-    """A .glb, or a .gltf that holds its own data. X is right, Y is up and Z faces the viewer.
+def encode(
+    picture: Pixels, nearness: Floats, pixel: tuple[float, float], suffix: str, rights: str
+) -> bytes:
+    """In the format that `suffix` names. X is right, Y is up and Z faces the viewer.
 
-    `nearness` is in pixel widths. `pixel` is a pixel's height and width in the mesh's units.
+    `picture` is sRGB, `nearness` is in pixel widths, and `pixel` is height and width in metres.
     """
     points, places, triangles = _grid(nearness, pixel)
+    if plain := plain_meshes.ENCODERS.get(suffix):
+        colours = cv2.resize(picture, points.shape[1::-1], interpolation=cv2.INTER_AREA)
+        return plain(1000 * points.reshape(-1, 3), triangles.reshape(-1, 3), colours.reshape(-1, 3))
+    grid = points.reshape(-1, 3), places, triangles
+    return _gltf(*grid, picture, rights, binary=suffix == ".glb")
+
+
+def _gltf(
+    points: Pixels, places: Pixels, triangles: Pixels, picture: Pixels, rights: str, *, binary: bool
+) -> bytes:
+    """A .glb, or a .gltf that holds its own data."""
     parts = [array.tobytes() for array in (points, places, triangles)]
     parts.append(io.encode_picture(picture, ".jpg"))
     starts = np.cumsum([0, *map(len, parts)]).tolist()
@@ -33,7 +47,8 @@ def encode(picture: Pixels, nearness: Floats, pixel: tuple[float, float], *, bin
     bounds = {"min": points.min(axis=0).tolist(), "max": points.max(axis=0).tolist()}
     surface = {"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "indices": 2, "material": 0}
     document = {
-        "asset": {"version": "2.0", "generator": f"allsharp {__version__}"},
+        "asset": {"version": "2.0", "generator": f"allsharp {__version__}"}
+        | ({"copyright": rights} if rights else {}),
         "extensionsUsed": ["KHR_materials_unlit"],
         "scene": 0,
         "scenes": [{"nodes": [0]}],
@@ -69,7 +84,7 @@ def encode(picture: Pixels, nearness: Floats, pixel: tuple[float, float], *, bin
 
 
 def _grid(nearness: Floats, pixel: tuple[float, float]) -> tuple[Pixels, Pixels, Pixels]:
-    """Vertices, their places on the texture, and anticlockwise triangles."""
+    """(rows, columns, 3) vertices, their places on the texture, and anticlockwise triangles."""
     height, width = nearness.shape
     share = min(_MOST_VERTICES / max(height, width), 1)
     rows, columns = (max(round(side * share), 2) for side in (height, width))
@@ -79,7 +94,7 @@ def _grid(nearness: Floats, pixel: tuple[float, float]) -> tuple[Pixels, Pixels,
     corners = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
     triangles = corners + np.array([0, columns, 1, 1, columns, columns + 1])
     places = np.dstack((u, v)).reshape(-1, 2)
-    return points.reshape(-1, 3).astype("<f4"), places.astype("<f4"), triangles.astype("<u4")
+    return points.astype("<f4"), places.astype("<f4"), triangles.astype("<u4")
 
 
 def _accessor(view: int, component: int, count: int, kind: str) -> dict[str, Any]:
