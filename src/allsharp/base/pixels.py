@@ -45,8 +45,8 @@ def block_means(pixels: Pixels, scale: int) -> Pixels:
 
 
 def mean_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """Means of 8 and 16 bits are rounded, and all others are floats."""
-    return dtype if dtype in (np.uint8, np.uint16) else np.dtype(np.float32)
+    """Means of 8 and 16 bits are rounded, doubles keep their range, and all others are floats."""
+    return dtype if dtype in (np.uint8, np.uint16, np.float64) else np.dtype(np.float32)
 
 
 def value_range(dtype: DTypeLike, low: float, high: float) -> tuple[float, float]:

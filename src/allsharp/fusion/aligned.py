@@ -1,5 +1,6 @@
 """The stack as a fusion method sees it: frames on one canvas, at one exposure."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -13,12 +14,14 @@ from allsharp.base.workers import Workers, read_ahead
 from allsharp.io.frames import Frames
 from allsharp.options import AS_THEY_ARE, Options
 from allsharp.survey import Survey, survey
-from allsharp.survey.align import field, geometry, warp
+from allsharp.survey.align import geometry, grids, warp
+from allsharp.survey.align.treatment import Treatment
 from allsharp.survey.screen.signal import Signal
 from allsharp.tiles import Region, bounds
 
 _TILE, _PIECE = (64, 512), (1024, 2048)
 _NEVER_CLIPS = np.inf
+_MOST_OCTAVES = 30
 _SPARE = 32  # pixels read around a window, for resampling and repairs
 
 
@@ -32,6 +35,11 @@ class AlignedFrame:
     edges: Doubles
     """Those of the frame's `geometry.edges` that cross the canvas."""
     workers: Workers
+    allowed: Floats
+    """A grid that is 0 where it must stay out of the picture, and else 1; or an empty one."""
+    to_allowed: grids.Placing
+    noise: float
+    """Over that of the other frames."""
 
     def read(self, region: Region) -> Floats:
         """(H, W, C) float32 values of a region, on the calling thread."""
@@ -117,31 +125,39 @@ class AlignedStack:
 
     @property
     def signal(self) -> Signal:
-        return self.survey.signal
+        return self.survey.signal.scaled(self.scale)
+
+    @property
+    def scale(self) -> float:
+        """A factor on all values, which keeps extreme floats within reach of float32."""
+        octaves = round(math.log2(self.survey.signal.span))
+        return 2.0**-octaves if self.dtype.kind == "f" and abs(octaves) > _MOST_OCTAVES else 1.0
 
     @property
     def black(self) -> float:
-        return self.survey.signal.black
+        return self.signal.black
 
     @property
     def white(self) -> float:
-        return self.survey.signal.white
+        return self.signal.white
 
     @property
     def noise(self) -> float:
         """The standard deviation of one value, in the source's units. It is never zero."""
-        return self.survey.signal.noise
+        return self.signal.noise
 
     @property
     def detail(self) -> int:
         """The size of the finest real detail: 1, 2, 4 or 8 pixels."""
-        return self.survey.signal.detail
+        return self.signal.detail
 
     def window(self, region: Region) -> Self:
         return replace(self, region=region.moved(self.region.top, self.region.left))
 
     def in_source_order(self, pixels: Pixels) -> Pixels:
-        """(H, W, C) pixels with their channels put back as the source has them."""
+        """(H, W, C) pixels with their channels, and their scale, put back as the source has them."""
+        if self.scale != 1:
+            pixels = np.divide(pixels, self.scale, dtype=np.float64).astype(self.dtype)
         return _reordered(pixels, np.argsort(self._channel_order).tolist())
 
     def frame(self, position: int) -> AlignedFrame:
@@ -151,21 +167,35 @@ class AlignedStack:
         whole, box = Region(0, 0, *source[index].shape), self._box(index)
         pixels = self._repaired(index, box)
         gains = (*alignment.gains[index].tolist(), *(1.0,) * (self.channels - source.colours))
-        white = _NEVER_CLIPS if self.dtype.kind == "f" else self.white
+        treatment = alignment.treatments.get(index, Treatment())
+        white = _NEVER_CLIPS if self.dtype.kind == "f" or treatment.overexposed else self.white
         if white < _NEVER_CLIPS and self.dtype.itemsize > 1 and set(gains) != {1}:
             # The survey saw only a sample.
-            white = max(range_of(pixels)[1] if box == whole else self._white_of(index), white)
+            white = max(
+                range_of(pixels)[1]
+                if box == whole and pixels.dtype == self.dtype
+                else self._white_of(index),
+                white,
+            )
         pixels = _reordered(pixels, self._channel_order)
+        if self.scale != 1:
+            pixels = np.multiply(pixels, self.scale, dtype=np.float64).astype(np.float32)
         gains = tuple(gains[channel] for channel in self._channel_order)
         origin = geometry.shift(self.region.left, self.region.top)
         into_box = geometry.shift(-box.left, -box.top) @ alignment.matrices[index]
         matrix, edges = into_box @ origin, alignment.edges(index, whole.shape) @ origin
         crossing = (geometry.corners(self.shape) @ edges[:, :2].T + edges[:, 2]).min(axis=0) < 0
-        if (shifts := alignment.fields.get(index)) is not None:
-            placing = into_box, shifts, alignment.shape, self.region
-            pixels, matrix = field.resample(pixels, *placing), np.eye(3)
-        sampler = warp.sampler(pixels, matrix, gains, white)
-        return AlignedFrame(position, self.shape, sampler, edges[crossing], self.workers)
+        shading = treatment.shading
+        if shading is not None:
+            shading = _reordered(shading, self._channel_order[: source.colours])
+        field = self._placed(alignment.fields.get(index))
+        sampler = warp.sampler(
+            pixels, matrix, gains, white, field=field, shading=self._placed(shading)
+        )
+        allowed = self._placed(treatment.allowed)
+        return AlignedFrame(
+            position, self.shape, sampler, edges[crossing], self.workers, *allowed, treatment.noise
+        )
 
     def covered(self, position: int) -> Region:
         """The part of the canvas that a frame shows, if frames move by whole pixels only."""
@@ -190,6 +220,12 @@ class AlignedStack:
     @property
     def _channel_order(self) -> list[int]:
         return list(dict.fromkeys((*self.source.focus_channels, *range(self.channels))))
+
+    def _placed(self, grid: Pixels | None) -> tuple[Floats, grids.Placing]:
+        if grid is None:
+            return warp.NO_GRID
+        placing = grids.placing(grid, self.survey.alignment.shape, self.region[:2])
+        return np.ascontiguousarray(np.atleast_3d(grid), np.float32), placing
 
     def _shift(self, position: int) -> tuple[int, int, int]:
         index = self.survey.alignment.order[position]

@@ -18,6 +18,7 @@ METHODS = ("auto", "pyramid", "depth", "patn", "dwt-sr", "sr", "dwt")
 MODELS = ("translation", "similarity", "affine", "homography")
 ALIGNMENTS = ("auto", "none", *MODELS)
 DEVICES = ("cpu", "cuda")
+SCALES = (1, 2, 4, 8)
 
 AS_THEY_ARE: dict[str, Any] = {"align": "none", "exposure": "none", "screen": "off", "local": "off"}
 """The options under which no frame is moved, altered or dropped."""
@@ -31,6 +32,12 @@ class Options(Declared):
         "auto",
         "How to fuse. auto suits most stacks; depth takes each pixel from one frame.",
         choices=METHODS,
+    )
+    detail: int | None = option(
+        None,
+        "The size of the finest real detail, in pixels.  [default: measured]",
+        kind=int,
+        choices=SCALES,
     )
     align: str = option(
         "auto",

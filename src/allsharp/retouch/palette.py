@@ -135,7 +135,7 @@ class Palette:
             (full.shape[0] // scale, full.shape[1] // scale),
             order=full.order,
             fields={i: f / np.float32(scale) for i, f in full.fields.items()},
-        )
+        ).treated({i: own.shading for i, own in full.treatments.items()}, "shading")
         return Survey(alignment, found.signal, Region(*(side // scale for side in canvas)))
 
 

@@ -16,6 +16,7 @@ def stack(
     source: io.Source,
     *,
     method: str = Options.method,
+    detail: int | None = None,
     align: str = Options.align,
     exposure: str = Options.exposure,
     reference: int | None = None,
@@ -36,6 +37,7 @@ def stack(
     Args:
         source: A folder, a list of files, a multi-page TIFF or an (N, H, W[, C]) array.
         method: One of `options.METHODS`.
+        detail: The size of the finest real detail: 1, 2, 4 or 8 pixels. By default it is measured.
         align: The motion model. "auto" takes the simplest that fits.
         exposure: "auto" evens out flicker; "none" leaves the values alone.
         reference: The frame, counted from 0, whose framing is kept. By default the middle one.
@@ -82,6 +84,7 @@ def fuse(
     alignment: Alignment | None = None,
     *,
     method: str = Options.method,
+    detail: int | None = None,
     crop: bool = Options.crop,
     threads: int | None = None,
     device: str = Options.device,

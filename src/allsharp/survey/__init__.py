@@ -56,18 +56,25 @@ def survey(
         alignment.check_fits(frames)
     else:
         alignment.check_fits(frames)
-        signal, _ = sample(frames.take(alignment.order), correction, workers)
+        signal = alignment.signal or sample(frames.take(alignment.order), correction, workers)[0]
+    signal = replace(signal, detail=options.detail or signal.detail)
     if options.values == "source":
         alignment = _by_whole_pixels(alignment, frames)
     canvas = Region(0, 0, *alignment.shape)
-    if options.crop and alignment.model != "none":
+    bordered = any(own.valid for own in alignment.treatments.values())
+    if options.crop and (alignment.model != "none" or bordered):
         canvas = _common_area(frames, alignment)
     return Survey(alignment, signal, canvas, correction, evidence)
 
 
 def _by_whole_pixels(alignment: Alignment, frames: Frames) -> Alignment:
     shifts = np.array([geometry.shift(*matrix[:2, 2]) for matrix in alignment.matrices])
-    repairs = alignment.fields or alignment.blemishes.dust or len(alignment.blemishes.hot_pixels)
+    repairs = (
+        alignment.fields
+        or alignment.treatments
+        or alignment.blemishes.dust
+        or len(alignment.blemishes.hot_pixels)
+    )
     if (
         repairs
         or not np.allclose(alignment.matrices, shifts)

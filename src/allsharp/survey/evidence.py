@@ -8,13 +8,16 @@ import cv2
 import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels
+from allsharp.survey.align import geometry
 from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.linking import Linker, Step
+from allsharp.survey.motion.signs import CHANGED, SHIFTED
 from allsharp.survey.screen.sketch import on_reference
 
-_MOVED = 0.7, 1.2  # pixels at reduced size, for each sign of `local.leftover`
 _NEAR_FOCUS = 0.6
 _FEWEST_MOVING = 5
+_SUSPECT, _ZONE_REACH = 0.6, 5  # of a clear sign of motion; cells
+_SAMPLED_FRAMES, _SAMPLED_PLACES = 3, 12
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Evidence:
     """(N - 1,): how well each later frame was matched, if frames were aligned."""
     pattern: Pixels
     """(rows, columns): the cells that show the camera's own pattern."""
+    unrest: Floats
+    """(rows, columns): the strongest sign of motion between any two frames."""
 
     @classmethod
     def gather(cls, linker: Linker, steps: Sequence[Step], alignment: Alignment) -> Self:
@@ -42,13 +47,16 @@ class Evidence:
         ]
         amplitudes = np.array(detail)
         mid, moving = amplitudes[..., 1], []
-        best = mid.max(axis=0)
+        best, unrest = mid.max(axis=0), np.zeros(mid.shape[1:], np.float32)
         for index, step in enumerate(steps, 1):
-            leftover = placed(step.leftover, step.parent, cv2.INTER_NEAREST)
-            moving.append(_moving(leftover, mid[[step.parent, index]], best))
+            found = placed(step.signs, step.parent, cv2.INTER_NEAREST)
+            moving.append(_moving(found, mid[[step.parent, index]], best))
+            np.maximum(unrest, found.max(axis=2), out=unrest)
         scores = np.array([step.link.score for step in steps], np.float32)
         pattern = np.zeros(best.shape, bool)
-        return cls(amplitudes, np.array(moving), scores if linker.aligning else None, pattern)
+        return cls(
+            amplitudes, np.array(moving), scores if linker.aligning else None, pattern, unrest
+        )
 
     def ignoring(self, mask: Pixels, alignment: Alignment) -> Self:
         """Without the cells that a mask, fixed to the frames, passes over."""
@@ -63,14 +71,34 @@ class Evidence:
         moving[moving.sum(axis=(1, 2)) < _FEWEST_MOVING] = False
         return replace(self, moving=moving, pattern=pattern)
 
+    def zone(self) -> Floats:
+        """1 around the cells that moved, and around the suspect ones that adjoin them."""
+        reach = np.ones((_ZONE_REACH, _ZONE_REACH), np.uint8)
+        _, parts = cv2.connectedComponents(cv2.dilate(np.uint8(self.unrest > _SUSPECT), reach))
+        return np.isin(parts, parts[self.moving.any(axis=0)]).astype(np.float32)
 
-def _moving(leftover: Floats, detail: Pixels, best: Pixels) -> Pixels:
+    def sharpest(self, alignment: Alignment) -> dict[int, Pixels]:
+        """The few frames that hold most of what is in focus, and the best places in each."""
+        fine = self.detail[..., 0].astype(np.float32)
+        gain, winners = fine.max(axis=0) - fine.min(axis=0), fine.argmax(axis=0)
+        totals = np.bincount(winners.ravel(), gain.ravel() ** 2, len(fine))
+        chosen = {}
+        for index in sorted(np.argsort(-totals, kind="stable")[:_SAMPLED_FRAMES].tolist()):
+            ranked = np.argsort(-gain * (winners == index), axis=None, kind="stable")
+            cells = np.column_stack(np.unravel_index(ranked[:_SAMPLED_PLACES], gain.shape))
+            points = ((cells + 0.5) * np.divide(alignment.shape, gain.shape))[:, ::-1]
+            chosen[index] = geometry.apply(alignment.matrices[index], points)[:, ::-1]
+        return chosen
+
+
+def _moving(found: Floats, detail: Pixels, best: Pixels) -> Pixels:
     """Cells that moved, if there are enough of them together to be a part of the subject.
 
-    Only cells near focus in both frames count: changing blur shifts an outline too, and what is
-    blurred gives nothing to the result.
+    A small shift counts only near focus in both frames, since what is blurred gives nothing to
+    the result.
     """
-    moved = (leftover > _MOVED).max(axis=2) & (detail > _NEAR_FOCUS * best).min(axis=0)
+    near_focus = (detail > _NEAR_FOCUS * best).min(axis=0)
+    moved = (found[..., SHIFTED] > 1) & near_focus | (found[..., CHANGED] > 1)
     company = cv2.blur(moved.astype(np.float32), (3, 3), borderType=cv2.BORDER_CONSTANT) * 9
     moved &= company > 2.5
     return np.asarray(moved & (moved.sum() >= _FEWEST_MOVING))

@@ -5,22 +5,25 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
-from allsharp.base.pixels import Doubles, Floats, Pixels
+from allsharp.base.pixels import Doubles, Floats, Pixels, value_range
 from allsharp.base.progress import Progress, Stage
 from allsharp.base.workers import Workers
 from allsharp.io.frames import Frames
 from allsharp.options import Options
-from allsharp.survey.align import chain, geometry, local, pair
+from allsharp.survey.align import chain, geometry, grids, pair
 from allsharp.survey.align.alignment import Alignment
-from allsharp.survey.screen import exposure, sketch
+from allsharp.survey.motion.signs import signs
+from allsharp.survey.screen import borders, exposure, shading, sketch
 from allsharp.survey.screen.correction import Correction
-from allsharp.survey.screen.signal import Signal
+from allsharp.tiles import Region
 
 _SURVEY_SIDE = 1100
 _THUMBNAIL_SIDE = 128
 _KEPT_FRAMES = 6
+_BLOWN = 0.96
 _DOUBTFUL_STEP = 0.015  # in the log of exposure
 _BRIDGES = 2  # how many frames further back to try when a frame does not match its neighbour
 
@@ -40,8 +43,11 @@ class Step:
     parent: int
     link: pair.Link
     log_gain: Doubles
-    leftover: Pixels
-    """See `local.leftover`."""
+    signs: Pixels
+    """Of motion."""
+    uneven: Floats
+    """Like `log_gain`, for each of a few cells."""
+    is_uneven: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,8 @@ class Linker:
 
     frames: Frames
     options: Options
-    signal: Signal
+    white: float
+    """See `usual_white`."""
     correction: Correction
     reference: int
     ignored: Pixels | None = None
@@ -58,6 +65,10 @@ class Linker:
     sketches: dict[int, sketch.Sketch] = field(default_factory=dict, init=False)
     greys: dict[int, Floats] = field(default_factory=dict, init=False)
     """A few frames at reduced size, spread over the stack, each with a mean of 1."""
+    insides: dict[int, Region] = field(default_factory=dict, init=False)
+    """At reduced size, of the frames that have black borders."""
+    blown: dict[int, float] = field(default_factory=dict, init=False)
+    """The share of each frame that is white."""
 
     @property
     def aligning(self) -> bool:
@@ -103,7 +114,7 @@ class Linker:
             log_gains.append(log_gains[step.parent] + step.log_gain)
         matched = replace(self.unmoved(), gains=exposure.gains(np.array(log_gains)))
         if not self.aligning:
-            return matched
+            return self._shaded(matched, steps)
         matrices, model = chain.transforms(
             [(step.parent, step.link) for step in steps],
             model=self.options.align,
@@ -114,23 +125,62 @@ class Linker:
         if model == "none" and len({frame.shape for frame in self.frames}) > 1:
             model = "translation"  # so that the result is cropped to the smallest frame
         scores = tuple(round(step.link.score, 4) for step in (steps[0], *steps))
-        return replace(
-            matched, matrices=matrices, model=model, scores=scores, notices=self._doubts(steps)
-        )
+        notices = self._doubts(steps)
+        moved = replace(matched, matrices=matrices, model=model, scores=scores, notices=notices)
+        return self._shaded(moved, steps)
+
+    def evened(self, index: int, alignment: Alignment) -> tuple[Floats, Floats]:
+        """A frame in colour and in grey, at the stack's exposure."""
+        gains = np.float32(alignment.gains[index])
+        if (own := alignment.treatments.get(index)) and own.shading is not None:
+            height, width = self.frames[index].shape
+            gains = gains * grids.resized(own.shading, (height // self.scale, width // self.scale))
+        return self._read(index, gains)
+
+    def _shaded(self, alignment: Alignment, steps: Sequence[Step]) -> Alignment:
+        """If the light changes unevenly anywhere, every step is taken cell by cell."""
+        shapes = {step.uneven.shape for step in steps}
+        if not any(step.is_uneven for step in steps) or len(shapes) > 1:
+            return alignment
+        logs = [np.zeros(shapes.pop(), np.float32)]
+        for step in steps:
+            size = self.frames[step.parent].shape
+            matrix, flags = alignment.matrices[step.parent], cv2.INTER_LINEAR
+            placed = sketch.on_reference(step.uneven, matrix, size, alignment.shape, flags)
+            logs.append(logs[step.parent] + placed.reshape(step.uneven.shape))
+        gains = grids.as_stored(shading.gains(np.array(logs)))
+        level = replace(alignment, gains=np.ones_like(alignment.gains))
+        return level.treated(dict(enumerate(gains)), "shading")
 
     def look(self, index: int) -> Look:
         return self._look(*self._read(index))
 
     def step(self, parent: int, fixed: Look, moving: Look) -> Step:
-        link, leftover = pair.Link(None, 0), np.zeros((*self.grid, 2), np.float32)
-        if fixed.view and moving.view:
-            link = pair.link(fixed.view, moving.view)
+        link = (
+            pair.link(fixed.view, moving.view) if fixed.view and moving.view else pair.Link(None, 0)
+        )
+        colours = self.frames.colours
+        log_gain, uneven, is_uneven = (
+            np.zeros(colours),
+            np.zeros((2, 2, colours), np.float32),
+            False,
+        )
+        changes = np.zeros((2, 2), np.float32)
+        if fixed.reduction == moving.reduction:
+            metered = self._metered(fixed, moving, link)
+            matrix = geometry.rescaled(link.matrix("similarity"), 1 / fixed.reduction)
+            first, second = shading.cells(fixed.thumbnail, moving.thumbnail, matrix)
+            smooth, clear = shading.log_ratio(first, second)
+            evened = second * np.exp(smooth if clear else np.float32(metered))
+            changes = cv2.blur(np.nan_to_num((first - evened.clip(None, 1)).mean(axis=2)), (4, 4))
+            if self.options.exposure != "none":
+                log_gain, uneven, is_uneven = metered, smooth + (not smooth.any()) * metered, clear
+        found = np.zeros((*self.grid, 2), np.float32)
+        if fixed.view and link.usable:
             height, width = fixed.view.levels[0].shape
-            leftover = local.leftover(link, (height, width), self.grid)
-        log_gain = np.zeros(self.frames.colours)
-        if self.options.exposure != "none" and fixed.reduction == moving.reduction:
-            log_gain = self._metered(fixed, moving, link)
-        return Step(parent, replace(link, matches=None), log_gain, leftover.astype(np.float16))
+            found = signs(link, changes, (height, width), self.grid)
+        link, found = replace(link, matches={}), found.astype(np.float16)
+        return Step(parent, link, log_gain, found, uneven, is_uneven)
 
     def _metered(self, fixed: Look, moving: Look, link: pair.Link) -> Doubles:
         matrix = geometry.rescaled(link.matrix("similarity"), 1 / fixed.reduction)
@@ -153,7 +203,7 @@ class Linker:
             height, width = self.frames[index].shape
             reduction = _halvings((height // self.scale, width // self.scale), 2 * _THUMBNAIL_SIDE)
             blocks = reduction * self.scale // scale
-            return Look(None, exposure.thumbnail(pixels, blocks, self._white), reduction)
+            return Look(None, exposure.thumbnail(pixels, blocks, self.white), reduction)
 
         def again(place: int) -> Step:
             step = steps[place]
@@ -166,10 +216,6 @@ class Linker:
         if np.abs(again(largest).log_gain).max() > sizes[largest] / 2:
             return steps
         return [again(place) for place in range(len(steps))]
-
-    @property
-    def _white(self) -> float:
-        return max(self.signal.white, -self.signal.black)
 
     def _bridge(self, step: Step, earlier: Sequence[Step]) -> Step:
         """If the frame before is the odd one, reach over it to one that was placed well."""
@@ -184,17 +230,22 @@ class Linker:
 
     def _first_look(self, index: int) -> Look:
         picture, grey = self._read(index)
+        if self.options.screen == "on" and (inside := borders.inside(grey)):
+            self.insides[index] = inside
+        self.blown[index] = float(np.mean(grey[::2, ::2] > _BLOWN))
         self.sketches[index] = drawn = sketch.Sketch.of(grey, self.grid)
         kept = np.linspace(0, len(self.frames) - 1, _KEPT_FRAMES).round()
         if self.options.screen == "on" and self.aligning and index in kept:
             self.greys[index] = grey / np.float32(drawn.mean)
         return self._look(picture, grey)
 
-    def _read(self, index: int) -> tuple[Floats, Floats]:
+    def _read(self, index: int, gains: Pixels | None = None) -> tuple[Floats, Floats]:
         """The frame in colour and in grey, with white at 1."""
         small = self.correction.read(self.frames, index, self.scale)[..., : self.frames.colours]
-        picture = small.astype(np.float32)
-        picture *= 1 / self._white
+        picture = np.multiply(small, 1 / self.white, dtype=np.result_type(small, np.float32))
+        picture = picture.astype(np.float32, copy=False)
+        if gains is not None:
+            picture *= gains
         shares, focus = np.zeros(picture.shape[2], np.float32), self.frames.focus_channels
         shares[list(focus)] = 1 / len(focus)
         return picture, picture @ shares
@@ -211,6 +262,20 @@ class Linker:
             for index, step in enumerate(steps, 1)
             if not step.link.usable
         )
+
+
+def usual_white(frames: Frames, correction: Correction) -> float:
+    """That of the values' format, by a small view in which a few bright pixels count for nothing."""
+    if frames.dtype == np.uint8:
+        return 255.0
+    scale = _halvings(frames.shape, 2 * _THUMBNAIL_SIDE)
+    for index in dict.fromkeys((len(frames) // 2, 0, len(frames) - 1)):
+        small = correction.read(frames, index, scale)[..., : frames.colours]
+        low, high = np.quantile(small.astype(np.float64), (0.001, 0.999)).tolist()
+        if high > low:  # or it may be a black frame
+            break
+    black, white = value_range(frames.dtype, low, high)
+    return max(white, -black)
 
 
 def _halvings(shape: tuple[int, int], longest: int) -> int:

@@ -1,7 +1,7 @@
 """The few frames that the survey reads at full size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -22,20 +22,31 @@ _LARGEST_SENSOR = 160_000_000  # pixels; anything larger was stitched, and has n
 
 
 def sample(
-    frames: Frames, correction: Correction, workers: Workers, *, specks: bool = False
+    frames: Frames,
+    correction: Correction,
+    workers: Workers,
+    *,
+    specks: bool = False,
+    sharpest: Mapping[int, Pixels] | None = None,
 ) -> tuple[Signal, Points]:
-    """The signal of the channels that decide focus and, if `specks`, pixels that may be hot."""
+    """The signal of the channels that decide focus and, if `specks`, pixels that may be hot.
+
+    `sharpest` names the frames to read, with the places where each is in focus.
+    """
     whole, focus = reads_whole(frames, specks=specks), list(frames.focus_channels)
 
     def read(index: int) -> tuple[Sample, Pixels | None]:
+        places = sharpest[index] if sharpest else None
         if not whole:
-            return take_sample(cast(Pixels, _Unread(frames, correction, index))), None
+            return take_sample(cast(Pixels, _Unread(frames, correction, index)), places), None
         pixels = correction.read(frames, index)[..., : frames.colours]
-        return take_sample(pixels if len(focus) == frames.colours else pixels[..., focus]), pixels
+        return take_sample(
+            pixels if len(focus) == frames.colours else pixels[..., focus], places
+        ), pixels
 
-    samples, pictures = zip(*workers.map(read, _sampled(len(frames))), strict=True)
+    samples, pictures = zip(*workers.map(read, sharpest or _sampled(len(frames))), strict=True)
     signal = summarise(samples, frames.dtype)
-    if specks and whole and one_sensor(frames):
+    if specks and whole and one_sensor(frames) and len(pictures) > 1:
         return signal, hot_pixels.suspects(pictures, signal)
     return signal, np.empty((0, 2), np.intp)
 

@@ -26,7 +26,8 @@ from allsharp.base.lanes import (
     whole_lanes,
 )
 from allsharp.base.pixels import Doubles, Floats, Pixels
-from allsharp.survey.align.warp import Sampler, sample
+from allsharp.survey.align.grids import Placing
+from allsharp.survey.align.warp import Sampler, on_grid, sample
 
 TILE_HEIGHT, TILE_WIDTH = 96, 256
 RIM = 8
@@ -79,8 +80,7 @@ class Share(NamedTuple):
     """See `AlignedFrame.edges`."""
     allowed: Floats
     """A grid that is 0 where the frame must stay out, and else 1. It is empty if there is none."""
-    to_grid: tuple[float, float, float, float]
-    """Row y is at `[0] * y + [1]` on that grid, and column x at `[2] * x + [3]`."""
+    to_grid: Placing
     excess: float
     """The energy of the noise that it has beyond the other frames, which is no detail."""
     say: float
@@ -228,13 +228,13 @@ def _mark_inside(share: Share, area: Area, inside: Floats) -> bool:
         y = top if edges[i, 1] > 0 else top + height
         partly |= edges[i, 0] * x + edges[i, 1] * y + edges[i, 2] <= 0
     down, first_row, across, first_column = share.to_grid
-    last_row, last_column, masked = grid.shape[0] - 1, grid.shape[1] - 1, False
+    masked = False
     for row in range(max(int(down * top + first_row), 0), len(grid)):
         if row > down * (top + height) + first_row + 1:
             break
-        end = min(int(across * (left + width) + first_column) + 2, last_column + 1)
+        end = min(int(across * (left + width) + first_column) + 2, grid.shape[1])
         for column in range(max(int(across * left + first_column), 0), end):
-            masked |= grid[row, column] < 1
+            masked |= grid[row, column, 0] < 1
     for y in range(height if partly or masked else 0):
         for x in range(0, width, LANES):
             seen = above(1, 0)
@@ -242,17 +242,10 @@ def _mark_inside(share: Share, area: Area, inside: Floats) -> bool:
                 offset = edges[i, 1] * (top + y) + edges[i, 2]
                 seen = seen * above((ramp() + (left + x)) * edges[i, 0] + offset, 0)
             store(inside, (y, x), seen)
-        if masked:
-            v = min(max(down * (top + y) + first_row, 0.0), last_row - 1e-3)
-            upper, lower, fall = grid[int(v)], grid[int(v) + 1], v - int(v)
-            for x in range(width):
-                u = min(max(across * (left + x) + first_column, 0.0), last_column - 1e-3)
-                at = int(u)
-                before = upper[at] + fall * (lower[at] - upper[at])
-                after = upper[at + 1] + fall * (lower[at + 1] - upper[at + 1])
-                # Some frame is allowed at each node, and so has a quarter or more between them.
-                if before + (u - at) * (after - before) < 0.24:
-                    inside[y, x] = 0
+        for x in range(width if masked else 0):
+            # Some frame is allowed at each node, and so has a quarter or more between them.
+            if on_grid(grid, share.to_grid, top + y, left + x, 0) < 0.24:
+                inside[y, x] = 0
     return partly or masked
 
 

@@ -25,6 +25,7 @@ LEVELS = 5
 """For detail of one pixel; softer pictures get more."""
 
 _NOISE_FLOOR = 3.0
+_NOISE_SURGES, _NOISE_IN_NEXT_BAND = 1.7, 0.1  # local energy over the usual; in the weighed sum
 # Coarse bands count for less than the finest real detail, or blurred edges would win as halos.
 _COARSER_SHARE = 1 / 3
 _ENVELOPE_SPANS = 8  # values over twice as far from the usual ones are left to the pyramid
@@ -133,14 +134,7 @@ class Blend:
         if self.unit != 1:
             source = source._replace(gains=tuple(g * self.unit for g in source.gains), white=np.inf)
         for depth, level in enumerate(self.levels):
-            share = bands.Share(
-                frame.position,
-                frame.edges * (2**depth, 2**depth, 1),
-                np.empty((0, 0), np.float32),
-                (0.0, 0.0, 0.0, 0.0),
-                excess=0.0,
-                say=1.0,
-            )
+            share = _share(frame, depth)
             add = partial(self._add_strip, level, share, source, finer)
             self.stack.workers.map(add, range(0, level.height, bands.TILE_HEIGHT))
             finer = level.coarse
@@ -155,7 +149,11 @@ class Blend:
             return
         left, top = sampler.matrix[:2, 2].astype(int)
         pixels = sampler.pixels[Region(top, left, *frame.shape).slices].astype(dtype, copy=False)
-        untouched = sampler.whole_pixels and set(sampler.gains) == {1} and not len(frame.edges)
+        untouched = (
+            sampler.whole_pixels
+            and set(sampler.gains) == {1}
+            and not len(frame.edges) + len(sampler.shading)
+        )
         same = self._only_picture is None or np.array_equal(pixels, self._only_picture)
         self._only_picture = pixels if untouched and same else None
 
@@ -165,6 +163,19 @@ class Blend:
         if not hasattr(self._local, "tile"):
             self._local.tile = bands.scratch(self.stack.channels)
         bands.add_strip(level, self._local.tile, share, source, finer, top)
+
+
+def _share(frame: AlignedFrame, depth: int) -> bands.Share:
+    down, first_row, across, first_column = frame.to_allowed
+    excess = (frame.noise**2 - 1) * _NOISE_SURGES * _NOISE_IN_NEXT_BAND**depth
+    return bands.Share(
+        frame.position,
+        frame.edges * (2**depth, 2**depth, 1),
+        frame.allowed,
+        (down * 2**depth, first_row, across * 2**depth, first_column),
+        excess,
+        say=frame.noise**-2,
+    )
 
 
 def _put(planes: Floats, unit: float, image: Pixels) -> None:

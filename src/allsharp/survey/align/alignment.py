@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,12 +15,16 @@ from allsharp.base.stored import Format
 from allsharp.errors import InputError
 from allsharp.io.frames import Frames
 from allsharp.survey.align import field as shift_field
-from allsharp.survey.align import geometry
+from allsharp.survey.align import geometry, grids
 from allsharp.survey.align.sensor import Blemishes
+from allsharp.survey.align.treatment import Treatment
+from allsharp.survey.screen.signal import Signal
+from allsharp.tiles import Region
 
 FORMAT = Format(
     name="allsharp-alignment",
-    version=1,
+    version=2,
+    migrations={1: lambda saved, _: saved | {"treatments": {}, "signal": None}},
     refusal="is not an alignment; give one that allsharp saved",
 )
 
@@ -57,16 +62,29 @@ class Alignment:
     """The local shifts of those frames that have any; see `align.field`."""
     blemishes: Blemishes = field(default_factory=Blemishes, repr=False)
     actions: tuple[Action, ...] = ()
+    treatments: dict[int, Treatment] = field(default_factory=dict, repr=False)
+    """Of those frames that need any."""
+    signal: Signal | None = None
+    """As it was measured on the frames that the survey found sharpest."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "order", self.order or tuple(range(len(self.matrices))))
 
     def edges(self, index: int, shape: geometry.Shape) -> Doubles:
         """The `geometry.edges` of a frame of this shape, in pixels of the reference."""
-        edges = geometry.edges(self.matrices[index], shape)
+        valid = self.treatments.get(index, Treatment()).valid or Region(0, 0, *shape)
+        into_valid = geometry.shift(-valid.left, -valid.top) @ self.matrices[index]
+        edges = geometry.edges(into_valid, valid.shape)
         if index in self.fields:
             return shift_field.tightened(edges, self.fields[index], self.shape)
         return edges
+
+    def treated(self, values: Mapping[int, Any], name: str) -> Self:
+        """With one part of the treatment of some frames set."""
+        new = {
+            i: replace(self.treatments.get(i, Treatment()), **{name: v}) for i, v in values.items()
+        }
+        return replace(self, treatments=self.treatments | new)
 
     def to_dict(self) -> dict[str, Any]:
         frames = zip(self.matrices.tolist(), self.scores, self.gains.tolist(), strict=True)
@@ -76,10 +94,14 @@ class Alignment:
             "shape": list(self.shape),
             "frames": [{"matrix": m, "score": score, "gains": gains} for m, score, gains in frames],
             "order": list(self.order),
-            "fields": {str(i): shift_field.to_dict(shifts) for i, shifts in self.fields.items()},
+            "fields": {
+                str(i): grids.to_dict(shifts, "shifts") for i, shifts in self.fields.items()
+            },
             "blemishes": self.blemishes.to_dict(),
             "actions": [{"kind": k, "frames": list(f), "text": t} for k, f, t in self.actions],
             "notices": list(self.notices),
+            "treatments": {str(i): own.to_dict() for i, own in self.treatments.items()},
+            "signal": self.signal and asdict(self.signal),
         }
         return FORMAT.stamped(content)
 
@@ -102,12 +124,14 @@ class Alignment:
                 (int(height), int(width)),
                 tuple(saved["notices"]),
                 tuple(map(int, saved.get("order", ()))),
-                {int(i): shift_field.from_dict(f) for i, f in saved.get("fields", {}).items()},
+                {int(i): grids.from_dict(f, "shifts") for i, f in saved.get("fields", {}).items()},
                 Blemishes.from_dict(saved.get("blemishes", {})),
                 tuple(
                     Action(str(action["kind"]), tuple(action["frames"]), str(action["text"]))
                     for action in saved.get("actions", ())
                 ),
+                {int(i): Treatment.from_dict(own) for i, own in saved["treatments"].items()},
+                saved["signal"] and Signal(**saved["signal"]),
             )
 
     def check_fits(self, frames: Frames) -> None:
@@ -117,9 +141,10 @@ class Alignment:
             or not 0 <= self.reference < count
             or frames[self.reference].shape != self.shape
             or len(set(self.order) & set(range(count))) != len(self.order)
+            or not all(own.fits(frames.colours) for own in self.treatments.values())
             or not all(self.blemishes.fit(frames[index].shape) for index in self.order)
             or not all(
-                min(shifts.shape) >= 2 and np.abs(shifts).max() < max(self.shape)
+                min(shifts.shape) >= 2 == shifts.shape[2] and np.abs(shifts).max() < max(self.shape)
                 for shifts in self.fields.values()
             )
         ):

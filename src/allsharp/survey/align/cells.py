@@ -2,8 +2,9 @@
 
 Each cell is one linear regression (Lucas and Kanade, 1981). The difference between the two
 frames is explained by the gradient (a shift), the Laplacian (more or less defocus), the picture
-itself (a gain), a constant, and the squared gradient. That last term matters: light blurs
-linearly, so under a tone curve a bright area grows as it defocuses, which would pass for motion.
+itself (a gain), a constant, the squared gradient and the gradient's length. The last two matter:
+light blurs linearly, so under a tone curve a bright area grows as it defocuses, and a blown one
+eats into every outline. That would pass for motion, but it has no direction.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from allsharp.base.pixels import Doubles, Floats
+from allsharp.base.pixels import Doubles, Floats, Pixels
 from allsharp.survey.align import geometry
 
 CELL = 16  # as many as `lanes.LANES`
@@ -21,7 +22,9 @@ _MOST_CELLS = 900
 # Smoothing makes neighbouring residuals alike, so a cell has far fewer observations than pixels.
 _OBSERVATIONS = 20
 _IMBALANCE_COST = 0.01
-_USUAL_MISFIT = 3.0  # times the median cell's, which is mostly noise
+_USUAL_MISFIT = 3.0  # times that of the quieter cells, which is mostly noise
+_FAINT = 0.01  # a cell's sum of squared gradients, under which its misfit means nothing
+_MOSTLY = 0.45  # of the difference
 _SYSTEMATIC_ERROR = 0.05  # pixels: no cell is believed beyond this
 
 
@@ -47,6 +50,8 @@ class Matches:
     """How alike the cells were under the transform that was tried, from 0 to 1."""
     misfits: Doubles
     """(K,): what neither blur nor noise explains, as the shift in pixels that would cause it."""
+    moved: Pixels
+    """(K,): whether a shift, and not blur, explains much of the difference."""
 
     @property
     def say(self) -> Doubles:
@@ -86,12 +91,12 @@ def match(cells: Cells, moving: Floats, matrix: Doubles) -> Matches | None:
         return None
     local = np.stack((across, down, predicted), axis=1)[inside]
     sums = _products(cells.pixels[inside], _sample(moving, local))
-    steps, precisions, likeness, contrast, misfits = _regress(sums)
+    steps, precisions, likeness, contrast, misfits, moved = _regress(sums)
     if not contrast.any():
         return None
     targets = local[:, 2] + np.einsum("ki,kij->kj", steps, local[:, :2])
     score = float(np.average(likeness, weights=contrast))
-    return Matches(centres[inside], targets, precisions, score, misfits)
+    return Matches(centres[inside], targets, precisions, score, misfits, moved)
 
 
 _OFFSETS = np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2
@@ -105,7 +110,7 @@ def _sample(moving: Floats, local: Doubles) -> Floats:
 
 
 def _products(fixed: Floats, moved: Floats) -> Doubles:
-    """(K, 6, 6) centred sums of products of the two gradients, the difference and the rest."""
+    """(K, 7, 7) centred sums of products of the two gradients, the difference and the rest."""
     from allsharp.survey.align import products
 
     sums = np.empty((len(fixed), products.TERMS, products.TERMS))
@@ -119,15 +124,14 @@ def _without_last(sums: Doubles) -> Doubles:
     return sums[:, :-1, :-1] - last * last.transpose(0, 2, 1) / (sums[:, -1:, -1:] + 1e-12)
 
 
-def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles]:
-    """For each cell: its shift, the precision of that, its likeness, contrast and misfit."""
+def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles, Pixels]:
+    """For each cell: its shift, the precision of that, its likeness and contrast; and `Matches`' last two."""
     common, steepness = sums[:, 6, 6].clip(0), (sums[:, 0, 0] + sums[:, 1, 1]).clip(0) / 16
     total = sums[:, 2, 2].clip(0)
     # 1 for equal contrast, and 0 where one frame is blank, which a gain would explain perfectly.
     balance = (1 - (sums[:, 2, 6] / (common + 1e-12)) ** 2).clip(1e-3)
-    sums = _without_last(sums)
-    changed = sums[:, 2, 2].clip(0)
-    sums = _without_last(_without_last(_without_last(sums)))
+    for _ in range(4):
+        sums = _without_last(sums)
     # The gradients were taken over two pixels of the sum of two frames.
     xx, yy = sums[:, 0, 0].clip(0) / 16, sums[:, 1, 1].clip(0) / 16
     xy = (sums[:, 0, 1] / 16).clip(-np.sqrt(xx * yy), np.sqrt(xx * yy))  # rounding can exceed it
@@ -144,9 +148,12 @@ def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles
     floor = _SYSTEMATIC_ERROR**2
     precisions = _inverse(spread[:, 0, 0] + floor, spread[:, 0, 1], spread[:, 1, 1] + floor)
     likeness = balance * gradient / (gradient + unexplained + 1e-12)
-    usual = _USUAL_MISFIT * np.median(unexplained) + 1e-6
-    misfits = balance * np.sqrt((unexplained - usual).clip(0) / (gradient + usual))
-    return steps, precisions, likeness, np.sqrt(np.minimum(gradient, common)), misfits
+    noise = _USUAL_MISFIT * np.quantile(residual, 0.25) + 1e-6
+    misfits = np.sqrt(
+        (unexplained - _MOSTLY * total - noise).clip(0) / (steepness + noise + _FAINT)
+    )
+    moved = unexplained - residual > _MOSTLY * total
+    return steps, precisions, likeness, np.sqrt(np.minimum(gradient, common)), misfits, moved
 
 
 def _inverse(xx: Doubles, xy: Doubles, yy: Doubles) -> Doubles:

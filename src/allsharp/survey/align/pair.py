@@ -1,7 +1,7 @@
 """The motion between two frames that are neighbours in focus, from coarse to fine."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import cv2
@@ -79,8 +79,8 @@ class Link:
 
     fit: models.Fit | None
     score: float
-    matches: Matches | None = None
-    """What the cells said, if the finest level was reached."""
+    matches: dict[int, Matches] = field(default_factory=dict)
+    """What the cells said, on each level that was reached."""
 
     @property
     def usable(self) -> bool:
@@ -122,7 +122,7 @@ def _refine(fixed: View, moving: View, start: Doubles) -> Link:
         # Where noise or the change of focus drowns the finer detail, the coarser answer is better.
         if found.fit is None or (best.fit and found.score < _DROWNED):
             break
-        best = Link(found.fit, max(found.score, best.score), found.matches)
+        best = Link(found.fit, max(found.score, best.score), best.matches | found.matches)
         start = found.fit.matrix(_model(depth))
     return best
 
@@ -149,7 +149,7 @@ def _settle(fixed: View, moving: View, depth: int, start: Doubles) -> Link:
             break
     if not geometry.is_plausible(current, shape):
         return Link(None, 0.0)
-    return Link(replace(fit, to_unit=fit.to_unit @ to_level), last.score, None if depth else last)
+    return Link(replace(fit, to_unit=fit.to_unit @ to_level), last.score, {depth: last})
 
 
 def _phase_shift(fixed: Floats, moving: Floats) -> tuple[float, float]:

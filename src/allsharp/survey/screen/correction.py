@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from allsharp import io
-from allsharp.base.pixels import Floats, Pixels, block_means, quantise
+from allsharp.base.pixels import Floats, Pixels, block_means
 from allsharp.errors import InputError
 from allsharp.io.frames import Frames
 from allsharp.tiles import Region
@@ -48,7 +48,7 @@ class Correction:
     def read(
         self, frames: Frames, index: int, scale: int = 1, region: Region | None = None
     ) -> Pixels:
-        """Like `Frames.read`, corrected."""
+        """Like `Frames.read`. What is corrected comes as floats, so that nothing is rounded."""
         pixels, part = frames.read(index, region, scale), region.slices if region else ...
         if self.dark is None and self.gain is None:
             return pixels
@@ -63,7 +63,7 @@ class Correction:
             values[..., : frames.colours] -= dark[part]
         if gain is not None:
             values[..., : frames.colours] *= gain[part]
-        return quantise(values, pixels.dtype)
+        return values
 
 
 def _open(source: io.Source, frames: Frames) -> Frames:

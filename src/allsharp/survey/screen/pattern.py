@@ -9,7 +9,9 @@ from allsharp.base.pixels import Floats, Pixels
 from allsharp.base.workers import Workers
 
 _STEADY = 0.85
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.05  # of the detail
+_MOST_SHARE = 0.2  # of the picture
+_SAME_VALUE, _CRISP = 0.04, 0.2  # of white
 _MARGIN = 7
 _DARK = 0.1
 
@@ -33,4 +35,25 @@ def fixed_pattern(greys: Sequence[Floats], workers: Workers) -> Pixels | None:
     if common[steady].sum() <= _LEAST_SHARE * min(energies):
         return None
     dark = np.maximum.reduce(greys) < _DARK
-    return cv2.dilate((steady | dark).astype(np.uint8), np.ones((_MARGIN, _MARGIN), np.uint8))
+    reach = np.ones((_MARGIN, _MARGIN), np.uint8)
+    if np.mean(cv2.dilate(np.uint8(steady), reach) & ~dark) > _MOST_SHARE:
+        return None  # still land under drifting clouds, say
+    return cv2.dilate((steady | dark).astype(np.uint8), reach)
+
+
+def overlay(greys: Sequence[Floats]) -> Pixels:
+    """A mask of what was drawn on all frames alike, such as a scale bar. White is 1.
+
+    Its outlines are as crisp, and its values the same, whatever the focus and the subject do.
+    """
+    least, most = np.minimum.reduce(greys), np.maximum.reduce(greys)
+    square = np.ones((3, 3), np.uint8)
+    # By how much a pixel is brighter than a neighbour in every frame, or darker.
+    contrast = np.maximum(least - cv2.erode(most, square), cv2.dilate(least, square) - most)
+    drawn = (most - least < _SAME_VALUE) & (contrast > _CRISP)
+    drawn &= cv2.blur(np.float32(drawn), (9, 9)) > 0.06  # no lone speck
+    closed = cv2.morphologyEx(
+        np.uint8(drawn), cv2.MORPH_CLOSE, np.ones((_MARGIN, _MARGIN), np.uint8)
+    )
+    mask = cv2.dilate(closed, square, iterations=2) > 0
+    return np.asarray(mask & (mask.mean() < _MOST_SHARE / 2))

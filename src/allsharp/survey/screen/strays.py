@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from allsharp.base.pixels import Pixels
 from allsharp.survey.screen.sketch import Sketch, likeness
 
 _BLACK = 1 / 12  # of the usual brightness; past what a gain is allowed to make up for
@@ -12,6 +13,8 @@ _ALIKE = 0.5
 _REACH = 4
 _MOST_STRAYS = 0.34  # with more, there is no telling which pictures are the stack
 _FAINT = 0.3
+_FEWEST_FUSED, _FEWEST_TELLING = 4, 0.05  # frames; share of the cells
+_DEFOCUSED, _NEARLY_BEST = 1.6, 0.75  # ratios of amplitudes
 
 
 def black(sketches: Sequence[Sketch]) -> list[int]:
@@ -46,6 +49,25 @@ def unrelated(
         and likeness(sketches[index], members) < _ALIKE
     ]
     return strays if len(lit) - len(members) <= _MOST_STRAYS * len(lit) else []
+
+
+def composite(detail: Pixels) -> list[int]:
+    """From `Evidence.detail`: the first or last frame, if the camera fused it from the others.
+
+    It is sharp wherever any other frame is, which no single plane of focus can be.
+    """
+    amplitudes = detail[..., :2].astype(np.float32).sum(axis=3).reshape(len(detail), -1)
+    for index in (len(detail) - 1, 0) if len(detail) >= _FEWEST_FUSED else ():
+        others = np.delete(amplitudes, index, axis=0)
+        best = others.max(axis=0)
+        telling = best > _DEFOCUSED * others.min(axis=0)
+        if telling.mean() < _FEWEST_TELLING:
+            continue
+        shares = (amplitudes[:, telling] > _NEARLY_BEST * best[telling]).mean(axis=1)
+        adds_much = np.mean(amplitudes[index, telling] > _DEFOCUSED * best[telling]) > 0.2
+        if shares[index] > 0.9 and np.delete(shares, index).max() < 0.65 and not adds_much:
+            return [index]
+    return []
 
 
 def _contrast(sketch: Sketch) -> float:

@@ -1,0 +1,101 @@
+"""Following what moves, by optical flow from frame to frame, outwards from the reference.
+
+A frame matters only where it is in focus. So its field is that of its sharp parts, carried on
+smoothly over the rest, and those parts keep their outlines. A shift is kept only where it makes
+the frame agree clearly better with the reference than its transform alone does.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.base.workers import Workers
+from allsharp.survey.motion.small import Small, blurred, moved, places
+
+_STEP = 4  # pixels between the nodes of a field
+_SMALLEST_SIDE = 32
+_BETTER = 0.75  # of the squared difference
+_REACHES = 1.5, 4, 12  # in nodes
+_NEGLIGIBLE = 0.08  # pixels
+
+
+def follow(frames: Sequence[Small], reference: int, zone: Floats, workers: Workers) -> list[Floats]:
+    """For each frame, (H, W, 2) shifts on the reference's pixels. `zone` is 1 where things move."""
+    shape = frames[reference].grey.shape
+    here = places(shape)
+    if min(shape) < _SMALLEST_SIDE:
+        return [np.zeros_like(here)] * len(frames)
+    greys = workers.map(lambda frame: moved(frame.grey, frame.points(here)), frames)
+    top = 255 / max(float(np.quantile(greys[reference][::4, ::4], 0.99)), 1e-9)
+    stretched = [cv2.convertScaleAbs(grey, alpha=top) for grey in greys]
+    links = [*pairwise(range(reference, len(frames))), *pairwise(range(reference, -1, -1))]
+    steps = workers.map(lambda link: _flow(stretched[link[0]], stretched[link[1]]), links)
+    chained = {reference: np.zeros_like(here)}
+    for (before, after), step in zip(links, steps, strict=True):
+        chained[after] = chained[before] + moved(step, here + chained[before])
+
+    def energy(index: int) -> Floats:
+        return _on_nodes(moved(frames[index].energy, frames[index].points(here + chained[index])))
+
+    energies = np.array(workers.map(energy, range(len(frames))))
+    best, floor = energies.max(axis=0), np.quantile(energies, 0.1) + 1e-12
+    target = _shapes(greys[reference])
+
+    def field(index: int) -> Floats:
+        if index == reference:
+            return chained[index]
+        in_focus = (energies[index] / (best + 2 * floor)) ** 4
+        shifts = _verified(frames[index], chained[index], target, here, zone)
+        smooth = cv2.resize(_spread(shifts, in_focus), shape[::-1])
+        return np.asarray(smooth * (np.abs(smooth).max() > _NEGLIGIBLE), np.float32)
+
+    return workers.map(field, range(len(frames)))
+
+
+def _flow(fixed: Pixels, moving: Pixels) -> Floats:
+    """Dense inverse search (Kroeger and others, 2016)."""
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    search.setFinestScale(1)
+    search.setVariationalRefinementIterations(0)
+    return np.asarray(search.calc(fixed, moving, np.empty(0)), np.float32)
+
+
+def _on_nodes(values: Floats) -> Floats:
+    size = max(values.shape[1] // _STEP, 2), max(values.shape[0] // _STEP, 2)
+    return np.asarray(cv2.resize(values, size, interpolation=cv2.INTER_AREA), np.float32)
+
+
+def _shapes(grey: Floats) -> Floats:
+    """What is large enough to survive defocus, without the brightness."""
+    return blurred(grey, 2) - blurred(grey, 8)
+
+
+def _verified(frame: Small, chained: Floats, target: Floats, here: Floats, zone: Floats) -> Floats:
+    """On the nodes: the frame's transform alone, no motion at all, or the flow."""
+    shapes = _shapes(frame.grey)
+    unmoved = np.asarray(cv2.perspectiveTransform(here, np.linalg.inv(frame.matrix))) - here
+
+    def misfit(shifts: Floats) -> Floats:
+        return blurred(_on_nodes((moved(shapes, frame.points(here + shifts)) - target) ** 2), 2)
+
+    chosen, least = np.zeros_like(_on_nodes(chained)), misfit(np.zeros_like(here))
+    inside = cv2.resize(zone, least.shape[::-1]) > 0.5
+    for shifts in (unmoved, chained):
+        own = misfit(shifts)
+        better = (own < _BETTER * least) & inside
+        chosen[better], least[better] = _on_nodes(shifts)[better], own[better]
+    return chosen
+
+
+def _spread(shifts: Floats, weights: Floats) -> Floats:
+    """The shifts with weight, carried on over those without. Any that stand alone lose theirs."""
+    smooth, trusted = shifts, weights
+    for _ in range(3):
+        sums = np.dstack((shifts * trusted[..., None], trusted))
+        pooled = sum(blurred(sums, reach) * 0.03**k for k, reach in enumerate(_REACHES))
+        smooth = pooled[..., :2] / (pooled[..., 2:] + np.float32(1e-7))
+        trusted = weights / (1 + 4 * np.square(shifts - smooth).sum(axis=2))
+    return smooth
