@@ -1,6 +1,6 @@
 """Running a network over a picture of any size, in overlapping tiles that fade into each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,6 +18,19 @@ def run_tiled(
     `run` is called on the pool and builds its own input, so no input need exist at full size.
     The tiles depend only on `shape` and `manifest`, and are added in order.
     """
+    joined = None
+    for tile, piece in faded_tiles(run, shape, manifest, workers):
+        if joined is None:
+            joined = np.zeros((len(piece), *shape), np.float32)
+        joined[:, *tile.slices] += piece
+    assert joined is not None
+    return joined
+
+
+def faded_tiles(
+    run: Callable[[Region], Floats], shape: tuple[int, int], manifest: Manifest, workers: Workers
+) -> Iterator[tuple[Region, Floats]]:
+    """Each tile in order, with its share of the sum that `run_tiled` gives."""
     rows, columns = (_spans(side, manifest) for side in shape)
     tiles = [Region(top, left, height, width) for top, height in rows for left, width in columns]
 
@@ -26,12 +39,7 @@ def run_tiled(
         across = _fade(tile.left, tile.width, shape[1], manifest.overlap)
         return run(tile) * np.outer(down, across)
 
-    joined = np.empty(0, np.float32)
-    for tile, piece in zip(tiles, workers.stream(faded, tiles, ahead=workers.threads), strict=True):
-        if tile is tiles[0]:
-            joined = np.zeros((len(piece), *shape), np.float32)
-        joined[:, *tile.slices] += piece
-    return joined
+    return zip(tiles, workers.stream(faded, tiles, ahead=workers.threads), strict=True)
 
 
 def _spans(side: int, manifest: Manifest) -> list[tuple[int, int]]:

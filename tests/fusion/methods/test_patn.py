@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 import allsharp
 from allsharp.base.workers import Workers
 from allsharp.errors import InputError
+from allsharp.fusion import regions
 from allsharp.fusion.aligned import as_they_are
+from allsharp.fusion.methods.patn import maps
 from allsharp.fusion.methods.patn import method as patn
 from allsharp.fusion.methods.patn.blend import blend
-from allsharp.fusion.methods.patn.decision import Decision, without_specks
+from allsharp.fusion.methods.patn.decision import without_specks
+from allsharp.tiles import Region
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +93,26 @@ def test_tiles_do_not_change_the_picture(judge):
     assert psnr(whole.image, tiled.image) > 50
 
 
+def test_the_picture_does_not_depend_on_the_regions(judge, monkeypatch):
+    monkeypatch.setattr(maps, "PIECE", 128)
+    frames, _, _ = banded(3, (130, 420))
+    # Frames that differ in tone where none is sharp show any change in the decision.
+    frames[:, :60] = np.random.default_rng(0).normal(
+        np.reshape((100, 130, 115), (3, 1, 1, 1)), 1, (3, 60, 420, 3)
+    )
+    in_tiles = replace(judge, manifest=replace(judge.manifest, tile=224))
+
+    def fused_in(height, width):
+        plan = patn.plan_with(in_tiles, stack, consistency=True)
+        return regions.run(plan, stack, list(Region(0, 0, 130, 420).tiles(height, width)), None)
+
+    with Workers(1) as workers:
+        stack = as_they_are(frames, workers)
+        whole, parts = fused_in(130, 420), fused_in(64, 96)
+    np.testing.assert_array_equal(parts.depth, whole.depth)
+    np.testing.assert_allclose(parts.image, whole.image, atol=1)
+
+
 def test_a_large_job_is_decided_smaller_and_blended_at_full_size(monkeypatch):
     monkeypatch.setattr(patn, "_AMPLE", 0)
     frames, truth, _ = banded(3, (203, 301), grain=4)
@@ -129,7 +152,7 @@ def test_a_cut_through_a_plain_backdrop_does_not_show():
     winners, nothing = np.tile(np.arange(120) // 60, (40, 1)), np.zeros((40, 120), np.float32)
     with Workers(1) as workers:
         stack = as_they_are(frames, workers)
-        row = blend(stack, Decision(winners, nothing, nothing), step=1)[20, :, 0].astype(int)
+        row = blend(stack, winners, nothing, step=1)[20, :, 0].astype(int)
     assert (row[0], row[-1]) == (100, 120)
     assert np.diff(row).max() <= 2
 

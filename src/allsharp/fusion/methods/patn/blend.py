@@ -7,8 +7,11 @@ import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels, quantise
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
-from allsharp.fusion.methods.patn.decision import Decision, reduced, unit_grey
+from allsharp.fusion.methods.patn.decision import reduced, unit_grey
 from allsharp.tiles import Region
+
+MARGIN = 32
+"""Pixels of the map around a place that can affect it."""
 
 _REACH = 3  # of the guided filter and of enlarging its result, in pixels of the map
 _EDGE_VARIANCE = 0.1**2  # weights follow edges of more contrast than this
@@ -18,15 +21,16 @@ _PLAIN = 0.4 / 255  # fine contrast up to this is no detail, and from twice this
 _TILE = 64, 128
 
 
-def blend(stack: AlignedStack, decision: Decision, *, step: int) -> Pixels:
+def blend(stack: AlignedStack, winners: Pixels, detail: Floats, *, step: int) -> Pixels:
     """Cuts follow edges where there is detail. Where no frame has any, they are feathered.
 
     Frames seldom agree on the tone of a blurred backdrop, and a narrow cut would show there.
+    The maps are those of a `Decision`.
     """
     canvas = Region(0, 0, *stack.shape)
     total = np.zeros((*stack.shape, stack.channels), np.float32)
     weights = np.zeros(stack.shape, np.float32)
-    nearby = cv2.dilate(decision.detail, np.ones((_FEATHER, _FEATHER), np.uint8))
+    nearby = cv2.dilate(detail, np.ones((_FEATHER, _FEATHER), np.uint8))
     plain = (2 - nearby / np.float32(_PLAIN)).clip(0, 1)
 
     def add(frame: AlignedFrame, won: Floats, feathered: Floats, tile: Region) -> None:
@@ -47,7 +51,7 @@ def blend(stack: AlignedStack, decision: Decision, *, step: int) -> Pixels:
 
     tiles = list(canvas.tiles(*(side * max(step, 2) for side in _TILE)))
     for frame in stack.frames():
-        won = (decision.winners == frame.position).astype(np.float32)
+        won = (winners == frame.position).astype(np.float32)
         feathered = plain * _mean(_mean(won, _FEATHER), _FEATHER).clip(0)
         stack.workers.map(partial(add, frame, won, feathered), tiles)
     total /= np.maximum(weights, np.finfo(np.float32).tiny, out=weights)[..., None]

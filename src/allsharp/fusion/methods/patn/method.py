@@ -1,14 +1,16 @@
 """PATN (Wu, Hua and Li): a network says which of two pictures is in focus at each pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from allsharp.fusion.aligned import AlignedStack
-from allsharp.fusion.methods.patn.blend import blend
-from allsharp.fusion.methods.patn.decision import Judge, decide, sweep_order
+from allsharp.fusion.methods.patn.blend import MARGIN, blend
+from allsharp.fusion.methods.patn.decision import Decision, Judge, decide, sweep_order
+from allsharp.fusion.methods.patn.maps import Allocate
 from allsharp.fusion.protocol import Fused, Plan
+from allsharp.io.spill import Spill
 from allsharp.networks.patn_inputs import KIND
 from allsharp.networks.session import SHIPPED, Network
 from allsharp.options import NetworkSettings
@@ -42,17 +44,31 @@ def plan_with(judge: Judge, stack: AlignedStack, *, consistency: bool) -> Plan:
     step, manifest = _deciding_step(stack), judge.manifest
     order = sweep_order(stack, step)
 
+    decided: list[Decision] = []
+
     def fuse(window: AlignedStack) -> Fused:
-        decision = decide(window, judge, order=order, step=step, consistency=consistency)
-        image = blend(window, decision, step=step)
-        return Fused(image, decision.winners.astype(np.float32), decision.confidence)
+        # Each comparison depends on all before it, ever further around. No margin would do, so
+        # the decision is made once for the whole canvas: on disk, if the canvas comes in regions.
+        if decided:
+            for _ in order:
+                window.advance()
+        else:
+            allocate: Allocate = np.empty if window.shape == stack.shape else Spill().sheet
+            whole = replace(stack, advance=window.advance)
+            decided.append(
+                decide(whole, judge, allocate, order=order, step=step, consistency=consistency)
+            )
+        place = window.region.moved(-stack.region.top, -stack.region.left).reduced(step)
+        winners, confidence, detail = (values[place.slices] for values in decided[0])
+        image = blend(window, winners, detail, step=step)
+        return Fused(image, winners.astype(np.float32), confidence)
 
     deciding = 4 * (manifest.channels + 22) / step**2
     blending = 4 * (2 * stack.channels + 1) + 32 / step**2
     return Plan(
         fuse,
-        margin=manifest.overlap * step,
-        grid=manifest.overlap * step,
+        margin=MARGIN * step,
+        grid=MARGIN * step,
         bytes_per_pixel=max(deciding, blending),
         passes=2,
         map_step=step,
