@@ -66,3 +66,21 @@ def test_photographs_get_a_pair_and_an_animation(tmp_path, suffix):
 def test_a_flat_or_tiny_height_map_still_gets_its_scale():
     assert figures.height_map(np.zeros((1, 1), np.float32), "height in \u00b5m").shape[1] == 160
     assert scale_bar.drawn(np.zeros((1, 1, 3), np.uint8), 1e-4, None, Extras()).shape == (1, 1, 3)
+
+
+def test_the_plain_meshes_hold_the_same_surface_in_millimetres(tmp_path):
+    result = allsharp.fuse(allsharp.open(sweep(texture((24, 32))), z_step=20, pixel_size=500))
+    for kind in ("glb", "ply", "obj", "stl"):
+        result.save(tmp_path / f"{kind}.png", mesh=tmp_path / f"a.{kind}")
+    expected = 1000 * read_mesh(tmp_path / "a.glb")[1]
+    assert np.ptp(expected[..., 0]) == pytest.approx(16)
+    lines = [line.split() for line in (tmp_path / "a.obj").read_text().splitlines()]
+    points, faces = (np.array([row[1:] for row in lines if row[0] == k], float) for k in "vf")
+    np.testing.assert_allclose(points[faces.astype(int) - 1, :3], expected, atol=1e-5)
+    np.testing.assert_allclose(255 * points[:, 3:], result.image.reshape(-1, 3), atol=0.5)
+    stl = np.frombuffer((tmp_path / "a.stl").read_bytes()[84:], "3<f4,(3,3)<f4,<u2")
+    np.testing.assert_allclose(stl["f1"], expected, atol=1e-5)
+    body = (tmp_path / "a.ply").read_bytes().partition(b"end_header\n")[2]
+    corners = np.frombuffer(body, "u1,3<i4", offset=15 * len(points))["f1"]
+    points = np.frombuffer(body, "3<f4,3u1", len(points))["f0"]
+    np.testing.assert_allclose(points[corners], expected, atol=1e-5)

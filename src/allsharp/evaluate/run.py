@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from allsharp.base.pixels import Floats, Pixels
 from allsharp.base.progress import Progress, Stage
@@ -41,6 +42,8 @@ class SceneResult:
     sources: Sequence[Named]
     scorer: Scorer
     attempts: Sequence[Attempt]
+    files: Sequence[Path] = ()
+    """Those of the sources."""
 
 
 def evaluate(
@@ -110,7 +113,9 @@ class _Run:
             for entrant in entrants:
                 with self._noting(scene, entrant.label):
                     attempts.append(self._attempt(scene, entrant, sources, scorer))
-        return SceneResult(scene.name, sources, scorer, attempts) if attempts else None
+        return (
+            SceneResult(scene.name, sources, scorer, attempts, scene.sources) if attempts else None
+        )
 
     def _attempt(
         self, scene: Scene, entrant: Entrant, sources: Sequence[Named], scorer: Scorer

@@ -20,7 +20,7 @@ GPU_BUILD = Path(sys.prefix) / "onnxruntime-gpu"
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _FATAL_ONLY = 4
-_NO_START = "onnxruntime could not start CUDA; check the driver, or use --device cpu"
+_NO_START = "onnxruntime could not start CUDA; check the driver and cuDNN, or use --device cpu"
 
 
 class Network:
@@ -101,6 +101,7 @@ def _provider(runtime: Any, device: str) -> str:
             f'--upgrade --target "{GPU_BUILD}" "onnxruntime-gpu[cuda,cudnn]"'
         )
     if device == "cuda":
+        runtime.set_default_logger_severity(_FATAL_ONLY)
         with redirect_stdout(None):  # it lists each library that it misses
             runtime.preload_dlls()  # those from pip are not where the system looks
     return _PROVIDERS[device]

@@ -12,6 +12,8 @@ from PIL import Image
 
 from allsharp.base.pixels import Floats, Pixels, quantise, rescale
 from allsharp.evaluate import Attempt, Row, SceneResult
+from allsharp.io import open_frames, profiles
+from allsharp.io.metadata import Metadata
 from allsharp.metrics import Picture
 from allsharp.output.relief.figures import shrunk
 from allsharp.tiles import Region
@@ -62,13 +64,15 @@ def draw_scene(scene: SceneResult) -> SceneFigures:
     if scorer.truth:
         references.append(("truth", scorer.truth))
     crops = _hardest_places(scene)
+    # Every picture of a scene is taken to be in the colour space of its sources.
+    metadata = open_frames(scene.files[:1])[0].metadata() if scene.files else Metadata()
 
     def panel(attempt: Attempt) -> Panel:
         grey, depth = attempt.picture.grey, attempt.depth
         chosen = _nearest_source(grey, scorer.sources)[0] if depth is None else depth
         return Panel(
             attempt.row,
-            _view(attempt.row.entrant, attempt.picture, crops),
+            _view(attempt.row.entrant, attempt.picture, crops, metadata),
             _thumbnail(_coloured(chosen, len(scorer.sources))),
             depth is None,
             [_thumbnail(_difference(grey, other.grey)) for _, other in references],
@@ -80,7 +84,7 @@ def draw_scene(scene: SceneResult) -> SceneFigures:
         (height, width),
         len(scene.sources),
         crops,
-        [_view(title, picture, crops) for title, picture in references],
+        [_view(title, picture, crops, metadata) for title, picture in references],
         [panel(attempt) for attempt in scene.attempts],
     )
 
@@ -124,8 +128,9 @@ def _difference(grey: Pixels, other: Pixels) -> Pixels:
     return quantise(np.subtract(grey, other, dtype=np.float32) * DIFFERENCE_GAIN + 128, np.uint8)
 
 
-def _view(title: str, picture: Picture, crops: list[Region]) -> View:
-    shown = rescale(picture.colours, picture.span, np.uint8)
+def _view(title: str, picture: Picture, crops: list[Region], metadata: Metadata) -> View:
+    icc = metadata.fitted(picture.colours.shape[2]).icc
+    shown = profiles.for_screen(picture.colours, picture.span, icc)
     return View(title, _thumbnail(shown), [_uri(shown[crop.slices], "png") for crop in crops])
 
 
