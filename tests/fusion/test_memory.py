@@ -99,6 +99,15 @@ def test_without_a_cap_the_free_memory_sets_the_room(monkeypatch):
     assert isinstance(result.layers.fused.image, Sheet)
 
 
+def test_a_tiff_keeps_its_kind_and_its_tags_under_a_cap(tight, tmp_path):
+    tags = [(271, "s", 0, "Maker")]
+    for number, frame in enumerate(volume(SHAPE)[:2, 0]):
+        tifffile.imwrite(tmp_path / f"{number}.tif", frame, extratags=tags)
+    stack_to(tmp_path, tmp_path / "out.tif", values="source", memory="22MB", threads=1)
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        assert (file.is_ome, file.pages.first.tags.valueof("Make")) == (False, "Maker")
+
+
 def test_an_output_that_must_be_whole_is_refused_under_a_cap(tmp_path):
     huge = np.broadcast_to(np.uint16(0), (3, 20_000, 20_000))
     with pytest.raises(allsharp.InputError, match=r"writing .*out.png; .* or write a .ome.tif"):

@@ -125,14 +125,18 @@ def test_the_code_points_of_heic_become_a_profile(shared, tmp_path):
     assert_means(tmp_path / "a.heic", space(BT2020, 1))
 
 
-def test_the_code_points_of_a_video_become_a_profile(tmp_path):
-    data = bytearray(write_video(path := tmp_path / "a.mp4", FRAMES).read_bytes())
-    box = struct.pack(">I8s3HB", 19, b"colrnclx", 9, 8, 6, 0)
+@pytest.mark.parametrize(("primaries", "expected"), [(1, BT709), (9, BT2020)])
+def test_a_video_shows_the_colours_of_its_code_points(tmp_path, primaries, expected):
+    frames = np.full((1, 48, 64, 3), (120, 90, 70), np.uint8)
+    data = bytearray(write_video(path := tmp_path / "a.mp4", frames).read_bytes())
+    box = struct.pack(">I8s3HB", 19, b"colrnclx", primaries, 8, 6, 0)
     for kind in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"mp4v"):
         at = data.rindex(kind) - 4
         data[at : at + 4] = (int.from_bytes(data[at : at + 4]) + len(box)).to_bytes(4)
     path.write_bytes(data[: at + 86] + box + data[at + 86 :])
-    assert_means(path, space(BT2020, 1))
+    (frame,) = allsharp.open(path)
+    shown = in_srgb(frame.read(), frame.metadata().icc)
+    assert np.abs(shown - in_srgb(frames[0], space(expected, 1))).max() <= 4
 
 
 def test_generated_profiles_have_their_names():

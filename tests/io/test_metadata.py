@@ -166,6 +166,12 @@ def test_the_texts_of_a_png_become_xmp(tmp_path):
     assert texts == ["© José", "甲虫", "moth"]
 
 
+@pytest.mark.parametrize(("notes", "kept"), [("Carabus", "Carabus"), ("ImageJ=1.54", None)])
+def test_a_caption_is_kept_and_an_array_layout_is_not(tmp_path, notes, kept):
+    tifffile.imwrite(tmp_path / "a.tif", FRAMES[0], description=notes)
+    assert exif.parse(allsharp.open(tmp_path)[0].metadata().exif).get(Base.ImageDescription) == kept
+
+
 def test_xmp_too_long_for_one_segment_of_a_jpeg_stays_whole(tmp_path):
     words, path = [f"keyword {number}" for number in range(6000)], tmp_path / "a.jpg"
     metadata = Metadata(xmp=packet(subject=words, title=["short"]))

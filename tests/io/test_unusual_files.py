@@ -58,6 +58,18 @@ def test_a_czi_may_start_at_any_plane(tmp_path):
     assert not frames.notices
 
 
+def test_each_scene_of_a_czi_has_its_own_planes_and_times(tmp_path):
+    with czi_library().create_czi(str(tmp_path / "a.czi")) as file:
+        for scene, first, count in (0, 0, 5), (1, 3, 2):
+            for t, z in np.ndindex(2, count):
+                file.write(
+                    PLANES[z] + t, (100 * scene, 0), {"T": t + 4, "Z": z + first}, scene=scene
+                )
+    stacks = io.open_stacks(tmp_path / "a.czi")
+    assert list(map(len, stacks)) == [5, 5, 2, 2]
+    assert np.array_equal(stacks[3].read(1), PLANES[1] + 1)
+
+
 def test_missing_planes_are_named_and_never_black(tmp_path):
     frames = czi_of(tmp_path / "a.czi", [[0, 1, 3, 4], [1], [0, 1, 3]])
     assert [frame.index for frame in frames] == [0, 1, 3, 4]
@@ -122,6 +134,13 @@ def test_what_is_valid_and_cannot_be_read_is_not_called_damaged(tmp_path):
     for name in ("deep.jpg", "odd.tif"):
         with pytest.raises(allsharp.InputError, match=rf"{name}: is of a kind that is not supp"):
             io.read_picture(tmp_path / name)
+
+
+def test_an_opencv_that_would_get_the_colours_wrong_reads_no_video(tmp_path, monkeypatch):
+    monkeypatch.setattr(cv2, "getVersionMajor", lambda: 4)
+    monkeypatch.setattr(cv2, "getVersionMinor", lambda: 12)
+    with pytest.raises(allsharp.UnavailableError, match=r"OpenCV 4\.13"):
+        allsharp.open(write_video(tmp_path / "a.mp4", FRAMES))
 
 
 def test_a_fragmented_video_is_read_to_its_end(shared):

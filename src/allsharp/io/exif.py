@@ -133,10 +133,11 @@ def with_density(tags: Tags, stated: Density | None) -> Tags:
     return {**tags, MAIN: main}
 
 
-def for_result(block: bytes | None, *, profiled: bool, always: bool = False) -> Tags:
+def for_result(block: bytes | None, *, is_srgb: bool = False, always: bool = False) -> Tags:
     """The tags of an upright picture that allsharp made, with those that Exif demands.
 
     The directory of the camera's settings is left out if there are none, unless `always`.
+    `is_srgb` counts only where the tags name no colour space.
     """
     tags = unpack(block)
     main, details, place = tags[MAIN], tags[IFD.Exif], tags[IFD.GPSInfo]
@@ -146,7 +147,7 @@ def for_result(block: bytes | None, *, profiled: bool, always: bool = False) -> 
     if details or always:
         details.setdefault(Base.ExifVersion, Field(ifd.UNDEFINED, b"0232"))
         details.setdefault(Base.FlashPixVersion, Field(ifd.UNDEFINED, b"0100"))
-        space = number(details, Base.ColorSpace) or (UNCALIBRATED if profiled else SRGB)
+        space = number(details, Base.ColorSpace) or (SRGB if is_srgb else UNCALIBRATED)
         details[Base.ColorSpace] = ifd.whole(ifd.SHORT, SRGB if space == SRGB else UNCALIBRATED)
     if place:
         place.setdefault(GPS.GPSVersionID, ifd.whole(ifd.BYTE, 2, 3, 0, 0))

@@ -88,7 +88,7 @@ def read(file: IO[bytes], offset: int, layout: Layout, wanted: Callable[[int], b
         return {}
     file.seek(offset)
     rows = file.read(entry.size * min(number.unpack(file.read(number.size))[0], _MOST_FIELDS))
-    found = {}
+    found: Directory = {}
     for code, stated, length, value in entry.iter_unpack(
         rows[: len(rows) // entry.size * entry.size]
     ):
@@ -102,7 +102,7 @@ def read(file: IO[bytes], offset: int, layout: Layout, wanted: Callable[[int], b
             file.seek(start)
             value, room = file.read(size), room - size
         values = np.frombuffer(value[:size], layout.order + _NUMBERS[kind])
-        found[code] = Field(kind, values.astype(f"<{_NUMBERS[kind]}").tobytes())
+        found.setdefault(code, Field(kind, values.astype(f"<{_NUMBERS[kind]}").tobytes()))
     return found
 
 

@@ -44,7 +44,7 @@ def read(path: Path, segments: Segments, icc: bytes | None, *, grey: bool) -> Me
 
 def encode(metadata: Metadata, shape: tuple[int, ...]) -> bytes:
     """All the segments of a result of (H, W, C) `shape`, from JFIF's on."""
-    stated = exif.for_result(metadata.exif, profiled=metadata.icc is not None, always=True)
+    stated = exif.for_result(metadata.exif, is_srgb=metadata.icc is None, always=True)
     segments = [(_APP0, _jfif(exif.density(stated))), (_APP1, _exif(stated, shape))]
     if metadata.xmp:
         segments += [(_APP1, content) for content in _xmp(metadata.xmp)]

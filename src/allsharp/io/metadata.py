@@ -32,7 +32,8 @@ class Metadata:
     @property
     def states_white(self) -> bool:
         """A colour space has its white at the top of the type, however dark the picture is."""
-        return bool(self.icc) or Base.ColorSpace in exif.unpack(self.exif)[IFD.Exif]
+        space = exif.number(exif.unpack(self.exif)[IFD.Exif], Base.ColorSpace)
+        return bool(self.icc) or space == exif.SRGB
 
     def fitted(self, colours: int) -> "Metadata":
         """A profile of other channels, such as the source's inks, is left out."""

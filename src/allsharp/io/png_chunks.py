@@ -76,7 +76,7 @@ def encode(stated: Metadata) -> bytes:
         if codes := profiles.code_points(stated.icc):
             chunks.append((b"cICP", codes))
         chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(stated.icc)))
-    result = exif.for_result(stated.exif, profiled=stated.icc is not None)
+    result = exif.for_result(stated.exif)
     if density := exif.density(result):
         counts = [round(value * _IN_A_METRE[density[2]]) for value in density[:2]]
         if min(counts) > 0 and max(counts) < 2**31:

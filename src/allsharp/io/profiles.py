@@ -69,6 +69,7 @@ _CODED_GAMUTS = {
 }
 _CODED_POWERS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
 _UNSPECIFIED, _SRGB_TRANSFER, _PQ, _HLG = 2, 13, 16, 18
+HIGH_RANGE = _PQ, _HLG
 
 
 @cache
@@ -86,7 +87,7 @@ def from_code_points(primaries: int, transfer: int, *, grey: bool = False) -> by
     if transfer in _CODED_POWERS:
         curve = _CODED_POWERS[transfer]
         title += _power_name(curve)
-    elif transfer in (_PQ, _HLG):
+    elif transfer in HIGH_RANGE:
         curve = _high_range(transfer)
         title += " PQ" if transfer == _PQ else " HLG"
     else:  # the curves of video cameras are made for a screen like that of sRGB

@@ -85,7 +85,13 @@ def _frame(path: Path, page: tifffile.TiffPage, name: str) -> Frame:
     inks = page.photometric == PHOTOMETRIC.SEPARATED
     if not (page.photometric in _READABLE or ycbcr_jpeg) or page.dtype is None:
         raise InputError(f"{name}: its colour space cannot be read; export it as RGB or grey")
-    if page.dtype.kind not in "buif" or page.imagedepth > 1:
+    if inks and page.samplesperpixel - len(page.extrasamples) != 4:
+        raise InputError(f"{name}: inks other than CMYK are not supported; export it as RGB")
+    if (
+        page.dtype.kind not in "buif"
+        or page.imagedepth > 1
+        or isinstance(page.bitspersample, tuple)
+    ):
         raise InputError(f"{name}: is not a plain picture; export it as RGB or grey")
     channels, dtype = len(_samples(page)), page.dtype
     left_out = page.samplesperpixel - channels
@@ -147,7 +153,7 @@ def metadata(path: Path, offset: int) -> Metadata:
         tags = exif.read(file, offset)
         if page.parent.is_imagej or page.parent.is_ome:  # in a unit of their own
             tags = exif.with_density(tags, None)
-        if page.flags - {"uniform"}:  # it is some program's notes, not a caption
+        if page.flags - {"uniform", "shaped"}:  # it is some program's notes, not a caption
             tags[exif.MAIN].pop(Base.ImageDescription, None)
         return gather(path, tags, icc=page.iccprofile, grey=_is_grey(page))
 

@@ -116,7 +116,7 @@ def write(
 
 def described(metadata: Metadata) -> dict[str, Any]:
     """The keywords for `TiffWriter.write`. Once the file is closed, `attach` must follow."""
-    tags = _tags(metadata)
+    tags = exif.for_result(metadata.exif)
     main, density = tags[exif.MAIN], exif.density(tags)
     fields = {code: field for code, field in main.items() if code not in _SET_BY_NAME}
     if metadata.xmp:
@@ -141,7 +141,7 @@ def described(metadata: Metadata) -> dict[str, Any]:
 
 def attach(file: IO[bytes], pages: Iterable[tuple[int, Metadata]]) -> None:
     """Add the Exif and GPS directories of the pages, by their number, that were `described`."""
-    numbered = ((number, _tags(metadata)) for number, metadata in pages)
+    numbered = ((number, exif.for_result(metadata.exif)) for number, metadata in pages)
     wanted = [(n, code, tags[code]) for n, tags in numbered for code in _DIRECTORIES if tags[code]]
     if not wanted:
         return
@@ -158,10 +158,6 @@ def attach(file: IO[bytes], pages: Iterable[tuple[int, Metadata]]) -> None:
         file.seek(place)
         kind = ifd.LONG8 if big else ifd.LONG
         file.write(struct.pack("<HHQQ" if big else "<HHII", code, kind, 1, offset))
-
-
-def _tags(metadata: Metadata) -> exif.Tags:
-    return exif.for_result(metadata.exif, profiled=metadata.icc is not None)
 
 
 def _part(picture: Pixels, region: Region) -> Pixels:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels
-from allsharp.errors import InputError
+from allsharp.errors import InputError, UnavailableError
 from allsharp.io import exif, video_header
-from allsharp.io.boxes import check_boxes
+from allsharp.io.boxes import Box, check_boxes
 from allsharp.io.frames import Frame, check_count, check_size
 from allsharp.io.guards import blaming, check_length
 from allsharp.io.metadata import Metadata, gather
@@ -23,6 +23,7 @@ from allsharp.options.reading import InputOptions
 
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip")
 _MOST_STRETCH = 4
+_LEAST_OPENCV = 4, 13  # earlier ones decode every video with the colours of standard definition
 _CELLS_ACROSS, _LEAST_CELL = 24, 48
 _CHANGE = np.log(1.1)  # of a cell's fine contrast, beyond which a frame shows something new
 # These keep noise and compression from counting as change.
@@ -31,6 +32,11 @@ _SMOOTHING, _FLOOR = 1.2, 2.0  # pixels; grey levels
 
 def frames(path: Path, options: InputOptions) -> tuple[list[Frame], list[str]]:
     """The frames, and notices about those that were skipped."""
+    if (cv2.getVersionMajor(), cv2.getVersionMinor()) < _LEAST_OPENCV:
+        raise UnavailableError(
+            f"{path}: video needs OpenCV 4.13 or later, and this is {cv2.__version__}; "
+            "run pip install --upgrade opencv-python-headless"
+        )
     spill = Spill()
     kept: list[Frame] = []
     seen, last = 0, None
@@ -47,10 +53,10 @@ def frames(path: Path, options: InputOptions) -> tuple[list[Frame], list[str]]:
             )
         )
         check_size((height, width), path)
-        if header.is_fragmented:  # its header counts the first fragment, or none
+        if header.is_fragmented or count < 1:  # its header counts the first fragment, or none
             count = _packets(path)
         if count < 1:
-            raise ValueError("it states no frames")
+            raise ValueError("it has no frames")
         wanted = select(count, options, path)
         check_count(len(wanted), path)
         for index, pixels in _decoded(video, wanted):
@@ -81,6 +87,9 @@ def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
         head = file.read(12)
     if head[4:8] in _FIRST_BOXES:
         check_boxes(path)
+        with path.open("rb") as file:
+            if not any(Box.whole(file).find(b"moov")):
+                raise ValueError("the recording was not finished")
     elif (head[:4], head[8:]) == (b"RIFF", b"AVI "):
         check_length(path, 8 + int.from_bytes(head[4:8], "little"))
     else:

@@ -10,6 +10,7 @@ from allsharp.io import orientation, profiles
 from allsharp.io.boxes import Box
 
 _XMP_BOX = bytes.fromhex("BE7ACFCB97A942E89C71999491E3AFAC")
+_BT709, _GAMUTS_LEFT_ALONE = 1, (4, 5, 6, 7)  # code points of ITU-T H.273
 _SAMPLE_FIELDS = 78  # of a visual sample entry
 
 
@@ -23,9 +24,12 @@ class Header:
 
     @property
     def icc(self) -> bytes | None:
+        """Of the decoded frames. FFmpeg brings wide gamuts and high ranges to BT.709 itself."""
         kind, rest = self.colour[:4], self.colour[4:]
         if kind in (b"nclx", b"nclc") and len(rest) >= 4:
-            return profiles.from_code_points(rest[1], rest[3])
+            primaries = rest[1] if rest[1] in _GAMUTS_LEFT_ALONE else _BT709
+            transfer = _BT709 if rest[3] in profiles.HIGH_RANGE else rest[3]
+            return profiles.from_code_points(primaries, transfer)
         return rest if kind in (b"prof", b"rICC") else None
 
 
