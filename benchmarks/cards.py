@@ -2,8 +2,8 @@
 
 python benchmarks/cards.py FOLDER [--stacks ../shared/data/stacks] [--tuning]
 
-The cards are made in FOLDER once, and used again. The rules were tuned on the first 40, which show
-every other subject. The other 60 show all subjects.
+The cards are made in FOLDER once, and used again. The first 40 show every other subject, and are
+for tuning. The other 60 show all subjects, and had no say in the rules.
 """
 
 import argparse
@@ -19,7 +19,8 @@ from verdict_stacks import SCENES
 import allsharp
 from allsharp.simulate import simulate
 
-CARDS, TUNING = 100, 40
+TUNING = 40
+HELD_OUT = range(100, 160)  # seeds below 100 had a say in the rules
 SIDE, SIMULATED = 480, 16
 # Not pictures from a camera: too small, or with planes whose names are not in the order taken.
 UNFIT = ("micro-epfl-skeleton", "micro-fluorescence-cells", "micro-smear-unequal-sizes")
@@ -58,7 +59,7 @@ def made(folder, stacks):
         some = {name: sweeps[name] for name in list(sweeps)[::2]}
         cards = [
             Card(place(folder, seed), seed, some if seed < TUNING else sweeps).stacks
-            for seed in range(CARDS)
+            for seed in (*range(TUNING), *HELD_OUT)
         ]
         truth.write_bytes(pickle.dumps(cards))
     return pickle.loads(truth.read_bytes())

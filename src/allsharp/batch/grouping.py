@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from allsharp.batch import refocusing, sweeps
 from allsharp.batch.found import Splitting
-from allsharp.batch.shots import Shot, resemblance
+from allsharp.batch.shots import Shot, same_subject
 from allsharp.batch.timing import NEIGHBOURS, as_taken, gap, pause_ratio
 
 # In seconds. A pause is also several times the pace of the frames beside it.
@@ -130,7 +130,7 @@ def _subjects(shots: list[Shot]) -> Iterator[tuple[int, str]]:
             later
             for earlier in range(reached, max(reached - NEIGHBOURS, start - 1), -1)
             for later in range(min(earlier + NEIGHBOURS, len(shots) - 1), reached, -1)
-            if resemblance(shots[earlier], shots[later]) > sweeps.ALIKE
+            if same_subject(shots[earlier], shots[later])
         )
         ahead, recent = next(links, None), shots[max(reached + 1 - NEIGHBOURS, start) : reached + 1]
         # A frame that is blurred to nothing, or cannot be decoded, stays with its neighbours.

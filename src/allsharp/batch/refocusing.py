@@ -24,6 +24,8 @@ _CHANGE, _SHARE = 0.12, 0.1  # the log of a ratio of amplitudes, in this share o
 _PER_EXPOSURE = 0.35  # a darker shot loses detail to noise and compression, a brighter to clipping
 _FEWEST_CELLS = 6
 _ANOTHER_EXPOSURE = 1.2  # a ratio of brightness: about half a stop
+_BEYOND_COMPARING = 1.0  # the log of such a ratio: about three stops
+_BURNT_OUT = 245
 _LEAST_SIDE = 32
 
 EXPOSURES = "an exposure bracket: the brightness changes, and the focus does not"
@@ -81,6 +83,8 @@ def _compare(first: Floats, second: Floats) -> _Change:
     size = first.shape[::-1]
     second = np.asarray(cv2.resize(second, size, interpolation=cv2.INTER_AREA), np.float32)
     exposure = abs(np.log(max(np.abs(first).mean(), 1e-9) / max(np.abs(second).mean(), 1e-9)))
+    if exposure > _BEYOND_COMPARING:
+        return _Change(False, False)
     first, second = _with_equal_tones(first, second)
     follow = _following(first, second)
     (fine, coarse), (other_fine, other_coarse) = map(_bands, (first, second))
@@ -96,6 +100,8 @@ def _compare(first: Floats, second: Floats) -> _Change:
     likeness = cells(coarse * other_coarse) / np.sqrt(coarses[0] * coarses[1])
     noises = [_noise(band) for band in (fine, other_fine)]
     clear = (np.abs(likeness) > _MATCHED) & (np.maximum(*fines) > _OVER_NOISE * max(noises))
+    if exposure > np.log(_ANOTHER_EXPOSURE):  # the edge of a burnt-out patch is sharp in itself
+        clear &= cells(np.float32(first > _BURNT_OUT)) < _SHARE
     if clear.sum() < _FEWEST_CELLS:
         return _Change(False, False)
     # Each is given the other's noise too, so that both have the same.

@@ -24,6 +24,7 @@ from allsharp.survey.screen.sketch import Sketch, likeness
 
 THUMBNAIL, STUDY = 96, 256  # the least pixels across, if the file has them
 _GRID = 6, 8  # cells so large that a hand's shake leaves them much as they were
+_ALIKE, _SAME_PLACES = 0.55, 0.8  # correlations
 _BLANK = 0.002  # contrast, over the mean
 
 
@@ -73,6 +74,15 @@ def resemblance(first: Shot, second: Shot) -> float:
     if one is None or other is None:
         return 0
     return likeness(one, [other, replace(other, looks=-other.looks)])
+
+
+def same_subject(first: Shot, second: Shot) -> bool:
+    """Half way to its negative, a clear specimen keeps little but the places of its contrast."""
+    if (alike := resemblance(first, second)) > _ALIKE or alike < _ALIKE / 2:
+        return alike > _ALIKE
+    sketches = filter(None, (first.glimpse(), second.glimpse()))
+    places = [cv2.GaussianBlur(np.abs(s.looks, dtype=np.float32), (0, 0), 2) for s in sketches]
+    return bool(np.corrcoef(places[0].ravel(), places[1].ravel())[0, 1] > _SAME_PLACES)
 
 
 def read_shot(path: Path) -> Shot:

@@ -5,6 +5,7 @@ shows as parts that were sharp, went soft and are sharp again. A sweep that goes
 has those too, but it turns smoothly and meets them in the opposite order.
 """
 
+import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,18 +15,18 @@ from typing import Self
 import numpy as np
 
 from allsharp.base.pixels import Floats
-from allsharp.batch.shots import Shot, resemblance
+from allsharp.batch.shots import Shot, resemblance, same_subject
 from allsharp.batch.timing import NEIGHBOURS, gap, pause_ratio
 from allsharp.survey.screen.sketch import Sketch
 
-ALIKE = 0.55
 _SAME_VIEW = 0.95
+_LEAST_UNLIKE = 0.05
 _LONGEST = 500  # frames compared on either side, which keeps the work linear
 # Shares of the change in detail, and of the detail itself, that are seen on both sides of a step.
 _TWICE, _HARDLY_TWICE, _OVER_NOISE = 0.3, 0.15, 0.03
 _NEARER = 0.6  # of a step: a frame that is this near to an earlier one has jumped back to it
 _SAME_ORDER = 0.5  # a correlation
-_LONG_STEP, _NEW_VIEW = 2.0, 4.0  # times the steps around
+_LONG_STEP, _STILL = 2.0, 0.1  # times the steps around
 _HESITATION, _HALT = 1.25, 2.5  # times the pace
 _FEWEST_TO_SAMPLE = 16
 
@@ -79,11 +80,16 @@ class Series:
         nearest = np.abs(others).sum(axis=1).min(initial=np.inf)
         return bool(nearest < _NEARER * self.distance(step - 1, step))
 
-    def view_changes(self, step: int) -> bool:
+    def leap(self, step: int) -> float:
+        """The change in focus, over that of the steps beside it."""
+        length = self.distance(step - 1, step)
+        return length / (statistics.median(self.steps_beside(step) or [length]) + 1e-9)
+
+    def turn(self, step: int) -> float:
+        """The change in view, over the largest of the steps beside it."""
         near = self.shots[max(step - 3, 0) : step], self.shots[step : step + 3]
-        usual = [1 - resemblance(*pair) for side in near for pair in pairwise(side)]
-        change = 1 - resemblance(*self.shots[step - 1 : step + 1])
-        return change > max(_NEW_VIEW * max(usual, default=1), (1 - _SAME_VIEW) / 5)
+        usual = max((_unlike(*pair) for side in near for pair in pairwise(side)), default=1)
+        return _unlike(*self.shots[step - 1 : step + 1]) / max(usual, _LEAST_UNLIKE)
 
     def _sides(self, start: int, step: int) -> tuple[Floats, Floats]:
         reach = min(step - start, _LONGEST)
@@ -94,7 +100,7 @@ class Series:
             return False
         shot = self.shots[index]
         others = (*self.shots[max(index - 2, 0) : index], *self.shots[index + 1 : index + 3])
-        if not any(resemblance(shot, other) > ALIKE for other in others):
+        if not any(same_subject(shot, other) for other in others):
             return True
         before, own, after = self.detail[index - 1 : index + 2]
         lost = np.minimum(before, after) - own
@@ -121,13 +127,18 @@ def goes_on(before: Sequence[Shot], after: Sequence[Shot]) -> bool:
     sides = before[-_LONGEST:], after[:_LONGEST]
     earlier, later = (Series.of(side).without_odd_ones().shots for side in sides)
     series, step = Series.of([*earlier, *later]), len(earlier)
-    across, beside = series.distance(step - 1, step), series.steps_beside(step)
-    if not beside or series.view_changes(step) or series.seen_twice(0, step)[0] > _TWICE:
+    if len(series.shots) < 3 or step == len(series.shots) or series.turn(step) > _LONG_STEP:
         return False
-    # Before or after a burst at one focus, the steps are far shorter than those of the sweep.
-    lengths = [across, *beside]
-    is_steady = max(lengths) < _LONG_STEP**2 * min(lengths)
-    return is_steady and across < _LONG_STEP * statistics.median(beside)
+    across, usual = series.distance(step - 1, step), max(series.steps_beside(step))
+    if series.seen_twice(0, step)[0] > _TWICE or across > _LONG_STEP * usual:
+        return False
+    if min(step, len(series.shots) - step) == 1:  # such as a test shot
+        return across > usual / _LONG_STEP**2 and not series.jumps_back(0, step)
+    if series.jumps_back(0, step) and series.leap(step) > 1:
+        return False
+    # A burst at one focus is no part of the sweep beside it.
+    travels = (np.ptp(side, axis=0).sum() for side in np.split(series.detail, [step]))
+    return bool(min(travels) > _STILL * usual)
 
 
 def _is_plainly_one(shots: Sequence[Shot]) -> bool:
@@ -161,18 +172,21 @@ def _next_break(series: Series, start: int) -> int | None:
 
 def _strength(series: Series, start: int, step: int) -> float:
     """Of the signs that a sweep begins at this step; 0 if they do not suffice."""
-    pause, length = pause_ratio(series.shots, step), series.distance(step - 1, step)
-    leap = length / (statistics.median(series.steps_beside(step) or [length]) + 1e-9)
+    pause, leap, turn = pause_ratio(series.shots, step), series.leap(step), series.turn(step)
     twice, order = series.seen_twice(start, step)
-    jumps, halts = series.jumps_back(start, step), pause > _HALT
-    turns = series.view_changes(step)
+    jumps, halts, turns = series.jumps_back(start, step), pause > _HALT, turn > _LONG_STEP
+    suddenness = max(leap, 1) * max(turn, 1)
     ends = halts and (turns or (jumps and leap > _LONG_STEP))
     if twice > _TWICE and start + 1 < step < len(series.shots) - 1:
         is_return = order < -_SAME_ORDER
-        ends |= turns or (halts and not is_return)
-        ends |= jumps and leap > _LONG_STEP and not is_return
+        ends |= turns or (not is_return and (halts or (jumps and suddenness > _LONG_STEP)))
         ends |= order > _SAME_ORDER and (jumps or pause > _HESITATION)
-    return ends * (twice + _HARDLY_TWICE) * max(pause, 1) * max(leap, _NEW_VIEW * turns, 1)
+    return ends * (twice + _HARDLY_TWICE) * (1 + max(pause, 0)) ** 2 * suddenness
+
+
+def _unlike(first: Shot, second: Shot) -> float:
+    """It grows in proportion to a small shift or turn."""
+    return math.sqrt(max(1 - resemblance(first, second), 0))
 
 
 def _centres(detail: Floats) -> Floats:
