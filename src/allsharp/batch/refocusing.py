@@ -13,12 +13,13 @@ import cv2
 import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels
-from allsharp.batch.shots import STUDY, THUMBNAIL, Shot
+from allsharp.batch.shots import STUDY, THUMBNAIL, Shot, resemblance
 
 _SIDES = STUDY, 4 * STUDY  # a deep field shows its blur only in a larger picture
 _MOST_SHOTS = 5
 _CELLS = 16  # across the longer side
 _MATCHED = 0.8  # the correlation of a cell's coarse detail in the two shots
+_REVERSED = -0.4  # that of a clear specimen on the two sides of its focus
 _OVER_NOISE = 8  # in energy
 _CHANGE, _SHARE = 0.12, 0.1  # the log of a ratio of amplitudes, in this share of the cells
 _PER_EXPOSURE = 0.35  # a darker shot loses detail to noise and compression, a brighter to clipping
@@ -41,6 +42,8 @@ def why_no_stack(shots: Sequence[Shot]) -> str | None:
     """None if focus moves, or if the pictures cannot tell."""
     visible = _spread(shots)
     if len(visible) < 2:
+        return None
+    if any(resemblance(*pair) < _REVERSED for pair in combinations(visible, 2)):
         return None
     if all(shot.has_thumbnail for shot in visible) and _focus_moves(visible, THUMBNAIL):
         return None
@@ -101,7 +104,7 @@ def _compare(first: Floats, second: Floats) -> _Change:
     noises = [_noise(band) for band in (fine, other_fine)]
     clear = (np.abs(likeness) > _MATCHED) & (np.maximum(*fines) > _OVER_NOISE * max(noises))
     if exposure > np.log(_ANOTHER_EXPOSURE):  # the edge of a burnt-out patch is sharp in itself
-        clear &= cells(np.float32(first > _BURNT_OUT)) < _SHARE
+        clear &= cells((first > _BURNT_OUT).astype(np.float32)) < _SHARE
     if clear.sum() < _FEWEST_CELLS:
         return _Change(False, False)
     # Each is given the other's noise too, so that both have the same.

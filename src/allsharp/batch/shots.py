@@ -69,16 +69,17 @@ class Shot:
 
 
 def resemblance(first: Shot, second: Shot) -> float:
-    """From 0 to 1. A clear specimen turns into its negative as focus passes through it."""
+    """The correlation of their looks, or 0 if either shows nothing."""
     one, other = first.glimpse(), second.glimpse()
-    if one is None or other is None:
-        return 0
-    return likeness(one, [other, replace(other, looks=-other.looks)])
+    return 0 if one is None or other is None else likeness(one, [other])
 
 
 def same_subject(first: Shot, second: Shot) -> bool:
-    """Half way to its negative, a clear specimen keeps little but the places of its contrast."""
-    if (alike := resemblance(first, second)) > _ALIKE or alike < _ALIKE / 2:
+    """A clear specimen turns into its negative as focus passes through it.
+
+    Half way, it keeps little but the places of its contrast.
+    """
+    if (alike := abs(resemblance(first, second))) > _ALIKE or alike < _ALIKE / 2:
         return alike > _ALIKE
     sketches = filter(None, (first.glimpse(), second.glimpse()))
     places = [cv2.GaussianBlur(np.abs(s.looks, dtype=np.float32), (0, 0), 2) for s in sketches]

@@ -19,7 +19,6 @@ from allsharp.batch.shots import Shot, resemblance, same_subject
 from allsharp.batch.timing import NEIGHBOURS, gap, pause_ratio
 from allsharp.survey.screen.sketch import Sketch
 
-_SAME_VIEW = 0.95
 _LEAST_UNLIKE = 0.05
 _LONGEST = 500  # frames compared on either side, which keeps the work linear
 # Shares of the change in detail, and of the detail itself, that are seen on both sides of a step.
@@ -27,7 +26,7 @@ _TWICE, _HARDLY_TWICE, _OVER_NOISE = 0.3, 0.15, 0.03
 _NEARER = 0.6  # of a step: a frame that is this near to an earlier one has jumped back to it
 _SAME_ORDER = 0.5  # a correlation
 _LONG_STEP, _STILL = 2.0, 0.1  # times the steps around
-_HESITATION, _HALT = 1.25, 2.5  # times the pace
+_HESITATION, _HALT = 1.25, 2.5  # times the pace, or the usual change
 _FEWEST_TO_SAMPLE = 16
 
 
@@ -93,7 +92,9 @@ class Series:
 
     def _sides(self, start: int, step: int) -> tuple[Floats, Floats]:
         reach = min(step - start, _LONGEST)
-        return self.detail[step - reach : step], self.detail[step : step + max(reach, NEIGHBOURS)]
+        return self.detail[step - reach : step], self.detail[
+            step : step + 2 * max(reach, NEIGHBOURS)
+        ]
 
     def _is_odd(self, index: int) -> bool:
         if not 0 < index < len(self.shots) - 1:
@@ -122,7 +123,7 @@ def split(shots: Sequence[Shot]) -> list[int]:
 
 def goes_on(before: Sequence[Shot], after: Sequence[Shot]) -> bool:
     """Whether the view is the same after a pause, and focus has moved by one more step."""
-    if resemblance(before[-1], after[0]) < _SAME_VIEW:
+    if not same_subject(before[-1], after[0]):
         return False
     sides = before[-_LONGEST:], after[:_LONGEST]
     earlier, later = (Series.of(side).without_odd_ones().shots for side in sides)
@@ -132,7 +133,9 @@ def goes_on(before: Sequence[Shot], after: Sequence[Shot]) -> bool:
     across, usual = series.distance(step - 1, step), max(series.steps_beside(step))
     if series.seen_twice(0, step)[0] > _TWICE or across > _LONG_STEP * usual:
         return False
-    if min(step, len(series.shots) - step) == 1:  # such as a test shot
+    pause = gap(before[-1], after[0])
+    if any(len(side) < 2 or _HALT * gap(*side) > pause for side in (before[-2:], after[:2])):
+        # A shot that stands alone, such as a test shot, must lie just one step from the rest.
         return across > usual / _LONG_STEP**2 and not series.jumps_back(0, step)
     if series.jumps_back(0, step) and series.leap(step) > 1:
         return False
@@ -163,7 +166,7 @@ def _next_break(series: Series, start: int) -> int | None:
     first = next((step for step in steps if _strength(series, start, step)), None)
     if first is None:
         return None
-    soon = range(first, min(first + max(first - start, NEIGHBOURS), steps.stop))
+    soon = range(first, min(first + 2 * max(first - start, NEIGHBOURS), steps.stop))
     best = max(soon, key=lambda step: _strength(series, start, step))
     # What lies before it may be two short sweeps.
     earlier = best > first and _next_break(Series(series.shots[:best], series.detail[:best]), start)
@@ -180,8 +183,8 @@ def _strength(series: Series, start: int, step: int) -> float:
     if twice > _TWICE and start + 1 < step < len(series.shots) - 1:
         is_return = order < -_SAME_ORDER
         ends |= turns or (not is_return and (halts or (jumps and suddenness > _LONG_STEP)))
-        ends |= order > _SAME_ORDER and (jumps or pause > _HESITATION)
-    return ends * (twice + _HARDLY_TWICE) * (1 + max(pause, 0)) ** 2 * suddenness
+        ends |= order > _SAME_ORDER and (jumps or max(pause, turn) > _HESITATION)
+    return ends * (twice + _HARDLY_TWICE) ** 3 * (1 + max(pause, 0)) ** 2 * suddenness
 
 
 def _unlike(first: Shot, second: Shot) -> float:

@@ -20,7 +20,7 @@ from allsharp.output.sources import Sources
 from allsharp.survey import survey
 from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.screen.correction import Correction
-from allsharp.survey.verdict import judge
+from allsharp.survey.verdict import Judge
 from allsharp.version import __version__
 
 
@@ -69,9 +69,11 @@ def execute(
         with _timed(seconds, "fuse"):
             method = loading.result()
             release_freed()
-            from allsharp.fusion import aligned, driver  # they load numba, which can wait
+            from allsharp.fusion import driver  # these load numba, which can wait
+            from allsharp.run.watched import WatchedStack
 
-            stack = aligned.AlignedStack.of(frames, found, workers)
+            judge = Judge(frames, found, scanning=options.values == "source" and not alignment)
+            stack = WatchedStack(frames, found, found.canvas, workers, judge=judge)
             fused, map_step = driver.fuse(stack, method, budget, progress)
     actions = [action.text for action in found.alignment.actions]
     decider = getattr(method, "decider", method)
@@ -90,7 +92,7 @@ def execute(
         "orientation": frames.orientation,
         "signal": asdict(found.signal),
         "notices": [*frames.notices, *notices, *actions, *found.alignment.notices],
-        "verdict": judge(frames, found),
+        "verdict": stack.verdict(fused.image),
         "seconds": seconds,
     }
     sources = Sources(frames, found, method, budget)

@@ -34,6 +34,8 @@ class Evidence:
     """(rows, columns): the cells that show the camera's own pattern."""
     unrest: Floats
     """(rows, columns): the strongest sign of motion between any two frames."""
+    scale: int
+    """By which the frames were reduced."""
 
     @classmethod
     def gather(cls, linker: Linker, steps: Sequence[Step], alignment: Alignment) -> Self:
@@ -55,7 +57,12 @@ class Evidence:
         scores = np.array([step.link.score for step in steps], np.float32)
         pattern = np.zeros(best.shape, bool)
         return cls(
-            amplitudes, np.array(moving), scores if linker.aligning else None, pattern, unrest
+            amplitudes,
+            np.array(moving),
+            scores if linker.aligning else None,
+            pattern,
+            unrest,
+            linker.scale,
         )
 
     def ignoring(self, mask: Pixels, alignment: Alignment) -> Self:

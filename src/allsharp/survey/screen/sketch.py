@@ -28,19 +28,25 @@ class Sketch:
     @classmethod
     def of(cls, grey: Floats, grid: geometry.Shape) -> Self:
         mean = max(cv2.norm(grey, cv2.NORM_L1) / grey.size, 1e-9)
-        bands, level, tiny = [], grey, grey
-        for _ in range(BANDS):
-            coarse = np.asarray(cv2.pyrDown(level), np.float32)
-            band = cv2.subtract(level, cv2.pyrUp(coarse, dstsize=level.shape[::-1]))
-            bands.append(_cell_means(cv2.multiply(band, band), grid))
-            level, tiny = coarse, coarse if max(coarse.shape) >= 2 * _LOOKS_SIDE else tiny
+        amplitudes, tiny = octaves(grey, grid, BANDS)
         tiny = np.asarray(cv2.resize(tiny, (_LOOKS_SIDE,) * 2, interpolation=cv2.INTER_AREA))
         looks = cv2.GaussianBlur(tiny, (0, 0), 1) - cv2.GaussianBlur(tiny, (0, 0), 6)
-        detail = np.sqrt(np.dstack(bands)) / mean
+        detail = amplitudes / mean
         looks = (looks - looks.mean()) / mean
         return cls(
             mean, float(np.abs(tiny).max()), *(a.astype(np.float16) for a in (looks, detail))
         )
+
+
+def octaves(grey: Floats, grid: geometry.Shape, count: int) -> tuple[Pixels, Floats]:
+    """The amplitude of each octave in each cell, and the last level that suffices for the looks."""
+    bands, level, tiny = [], grey, grey
+    for _ in range(count):
+        coarse = np.asarray(cv2.pyrDown(level), np.float32)
+        band = cv2.subtract(level, cv2.pyrUp(coarse, dstsize=level.shape[::-1]))
+        bands.append(_cell_means(cv2.multiply(band, band), grid))
+        level, tiny = coarse, coarse if max(coarse.shape) >= 2 * _LOOKS_SIDE else tiny
+    return np.sqrt(np.dstack(bands)), tiny
 
 
 def _cell_means(values: Pixels, grid: geometry.Shape) -> Pixels:

@@ -1,119 +1,95 @@
-"""Whether a stack was shot well enough: `pass`, `review` or `reshoot`, and why."""
+"""Whether the user will be unhappy with the picture: `pass`, `review` or `reshoot`, and why."""
 
-from pathlib import PurePath
 from typing import Any
 
-import cv2
 import numpy as np
 
 from allsharp.base.pixels import Pixels
 from allsharp.io.frames import Frames
-from allsharp.io.orientation import upright
 from allsharp.survey import Survey
 from allsharp.survey.verdict import faults
 from allsharp.survey.verdict.coverage import Coverage
+from allsharp.survey.verdict.probes import Probes, Read
+from allsharp.survey.verdict.scan import Scan, holds_specks
+from allsharp.survey.verdict.wording import describe
 from allsharp.tiles import Region
 
 GRADES = ("pass", "review", "reshoot")
 
-# One over the share of the subject from which a fault calls for another shoot.
-_GRAVITY = {"gap": 1 / 0.2, "alignment": 1 / 0.2, "short": 1 / 0.7, "motion": 0}
-_MOST_REGIONS, _MOST_REASONS = 6, 12
-_PLACES = (
-    ("top left", "top", "top right"),
-    ("left", "centre", "right"),
-    ("bottom left", "bottom", "bottom right"),
-)
-_TEXTS = {
-    "gap": "focus skips {share} of the scene ({where}) between {0} and {1}",
-    "short": "the sweep ends at {0}, before {share} of the scene ({where}) is sharp",
-    "motion": "part of the scene ({where}) moved on its own between {0} and {1}",
-    "alignment": "{1} could not be aligned with {0}",
-}
+# Frames that are missing must be shot. What is lost at an end may be meant, so it takes more.
+_RESHOOT_FROM = {"gap": 0.3, "step": 0.5, "alignment": 0.2, "short": 0.5, "focus": 0.5}
+_SOFT_KINDS = ("gap", "step", "short", "focus")
+_MOST_REASONS = 12
+_TILE = 512, 512
 
 
-def judge(frames: Frames, found: Survey) -> dict[str, Any] | None:
-    """The verdict as JSON data. Frames go by original index, and regions by the result's pixels."""
-    if found.evidence is None:
-        return None
-    used = frames.take(found.alignment.order)
-    inside = _cells_in(found.canvas, found.alignment.shape, found.evidence.detail.shape[1:3])
-    coverage = Coverage.of(found.evidence, inside)
-    reasons, soft = [], np.zeros_like(inside)
-    for fault in faults.find(found.evidence, coverage):
-        reasons.append(_describe(fault, used, found, coverage.share(fault.cells)))
-        soft |= fault.cells & (fault.kind in ("gap", "short"))
-    reasons.sort(key=lambda reason: -reason["share"])
-    # Frames that are missing must be shot; a backdrop left soft may be meant, and needs a look.
-    lost = sum(r["share"] * _GRAVITY[r["kind"]] for r in reasons)
-    counts = zip(used, *(coverage.over_depth(c, len(used)) for c in (~soft, soft)), strict=True)
-    return {
-        "grade": GRADES[2 if lost > 1 else bool(reasons)],
-        "reasons": reasons[:_MOST_REASONS],
-        "coverage": [
-            {"frame": frame.index, "sharp": sharp, "soft": blurred}
-            for frame, sharp, blurred in counts
-        ],
-    }
+class Judge:
+    """It is shown each frame as fusing reads it, and then the result, so it decodes nothing."""
+
+    def __init__(self, frames: Frames, found: Survey, *, scanning: bool) -> None:
+        """Where the survey left no evidence, there is a verdict only with `scanning`."""
+        self._used, self._found = frames.take(found.alignment.order), found
+        self._canvas = Region(0, 0, *found.canvas.shape)
+        self._coverage: Coverage | None = None
+        self.probes: Probes | None = None
+        self.scan: Scan | None = None
+        size = found.signal.detail
+        if (evidence := found.evidence) is not None:
+            centres = _centres(found, evidence.pattern.shape)
+            inside = np.asarray(((centres > 0) & (centres < self._canvas.shape)).all(axis=2))
+            seen = np.logical_and(inside, ~evidence.pattern)
+            finest = int(size > evidence.scale)
+            self._coverage = Coverage.of(evidence.detail[..., finest : finest + 3], seen)
+            self.probes = Probes(self._coverage, evidence.moving, centres, self._canvas, size)
+        elif scanning and len(self._used) > 1:
+            self.scan = Scan(len(self._used), self._canvas.shape, min(size, 2))
+
+    def verdict(self, result: Read, noise: float) -> dict[str, Any] | None:
+        """As JSON data. Frames go by original index, and regions by the result's pixels.
+
+        `result` gives the deciding channels of the picture, on the scale of the frames shown.
+        """
+        coverage, found = self._coverage, self._found
+        if self.scan and self.scan.detail.size:
+            detail = self.scan.detail / max(self.scan.detail.max(), np.finfo("f4").tiny)
+            coverage = Coverage.of(detail, detail.any(axis=(0, 3)))
+        if coverage is None:
+            return None
+        matrices = found.alignment.matrices[list(found.alignment.order), :2, :2]
+        magnifications = np.sqrt(np.abs(np.linalg.det(matrices)))
+        scores = found.evidence.scores if found.evidence else None
+        known = faults.find(coverage, scores, magnifications)
+        is_empty = self.scan and any(fault.kind == "focus" for fault in known)
+        if is_empty and any(holds_specks(result(tile)) for tile in self._canvas.tiles(*_TILE)):
+            return None  # the patches missed all that there is
+        known += self.probes.faults(result, noise) if self.probes else ()
+        reasons, lost, soft = [], 0.0, np.zeros_like(coverage.subject)
+        for fault in known:
+            share = coverage.share(fault.cells)
+            reasons.append(describe(fault, self._used, found, share))
+            lost += share / _RESHOOT_FROM.get(fault.kind, np.inf)
+            soft |= fault.cells & (fault.kind in _SOFT_KINDS)
+        reasons.sort(key=lambda reason: -reason["share"])
+        counts = zip(self._used, coverage.over_depth(~soft), coverage.over_depth(soft), strict=True)
+        return {
+            "grade": GRADES[2 if lost > 1 else bool(reasons)],
+            "reasons": reasons[:_MOST_REASONS],
+            "coverage": [
+                {"frame": frame.index, "sharp": sharp, "soft": blurred}
+                for frame, sharp, blurred in counts
+            ],
+        }
 
 
 def headline(verdict: dict[str, Any]) -> str:
     texts = [reason["text"] for reason in verdict["reasons"]]
     if not texts:
         return "verdict: pass"
-    more = f"; and {len(texts) - 2} more in the report" if len(texts) > 2 else ""
-    return f"verdict: {verdict['grade']}: {'; '.join(texts[:2])}{more}"
+    more = f" ({len(texts) - 2} more in the report)" if len(texts) > 2 else ""
+    return f"verdict: {verdict['grade']}: {'. Also, '.join(texts[:2])}{more}"
 
 
-def _cells_in(canvas: Region, shape: tuple[int, int], grid: tuple[int, ...]) -> Pixels:
-    y, x = (
-        (np.arange(count) + 0.5) * side / count for count, side in zip(grid, shape, strict=True)
-    )
-    return np.outer((y > canvas.top) & (y < canvas.bottom), (x > canvas.left) & (x < canvas.right))
-
-
-def _describe(fault: faults.Fault, used: Frames, found: Survey, share: float) -> dict[str, Any]:
-    regions = [_turned(box, found, used.orientation) for box in _boxes(fault.cells, found)]
-    height, width = _turned(Region(0, 0, *found.canvas.shape), found, used.orientation).shape
-    where = "all over"
-    if regions and (largest := regions[0]).height * largest.width < 0.6 * height * width:
-        row = 3 * (largest.top + largest.height // 2) // height
-        where = _PLACES[row][3 * (largest.left + largest.width // 2) // width]
-    names = [PurePath(used[position].name).name for position in fault.positions]
-    text = _TEXTS[fault.kind].format(*names, share=f"{share:.0%}", where=where)
-    if fault.kind == "motion" and found.alignment.fields:
-        text += ", and was followed"
-    return {
-        "kind": fault.kind,
-        "text": text,
-        "frames": [used[position].index for position in fault.positions],
-        "share": round(share, 4),
-        "regions": [region._asdict() for region in regions],
-    }
-
-
-def _boxes(cells: Pixels, found: Survey) -> list[Region]:
-    """Around the largest clusters of cells, in pixels of the canvas."""
-    # Stray cells would join all clusters into one.
-    density = cv2.blur(cells.astype(np.float32), (3, 3)) * cells
-    labels = cv2.connectedComponents((density > 0.6 * density.max()).astype(np.uint8))[1]
-    sizes = np.bincount(labels.ravel())[1:]
-    cell, canvas, boxes = np.divide(found.alignment.shape, cells.shape), found.canvas, []
-    for label in np.argsort(-sizes, kind="stable")[:_MOST_REGIONS]:
-        if sizes[label] >= sizes.max() / 8:
-            members = np.argwhere(labels == label + 1)
-            start, stop = np.rint([members.min(axis=0) * cell, (members.max(axis=0) + 1) * cell])
-            box = Region(*map(int, (*start, *(stop - start)))).grown(0, within=canvas)
-            boxes.append(box.moved(-canvas.top, -canvas.left))
-    return [box for box in boxes if min(box.shape) > 0]
-
-
-def _turned(region: Region, found: Survey, orientation: int) -> Region:
-    """A region of the canvas, as it lies in the upright picture."""
-    # Turning a 3 x 3 table of the parts before, in and after the region turns the region.
-    height, width = found.canvas.shape
-    heights = region.top, region.height, height - region.bottom
-    widths = region.left, region.width, width - region.right
-    sizes = upright(np.dstack(np.meshgrid(heights, widths, indexing="ij")), orientation)
-    down, across = (1, 0) if orientation > 4 else (0, 1)
-    return Region(*map(int, (sizes[0, 0, down], sizes[0, 0, across], *sizes[1, 1, [down, across]])))
+def _centres(found: Survey, grid: tuple[int, ...]) -> Pixels:
+    """(rows, columns, 2): where on the canvas each cell of the reference frame lies."""
+    cells = np.moveaxis(np.indices(grid), 0, 2) + 0.5
+    return np.asarray(cells * np.divide(found.alignment.shape, grid) - found.canvas[:2])

@@ -1,0 +1,132 @@
+"""The result against the frames at full size, in a few patches that are kept as fusing reads them.
+
+A good result shows in each place what some frame shows there, and as sharply as the best one.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.survey.verdict.coverage import Coverage
+from allsharp.survey.verdict.faults import Fault
+from allsharp.tiles import Region
+
+Read = Callable[[Region], Pixels]
+
+_SIDE, _BLOCK = 48, 16  # in sizes of the finest detail
+_LARGEST_SIZE = 2
+_STILL_PATCHES, _MOVING_PATCHES, _RIVALS = 16, 16, 5
+_OVER_NOISE = 2.0
+_NOTICED = 0.01  # of the attention: a ghost catches the eye sooner than softness
+_SOFTER, _SOFT_SHARE = 0.6, 0.25  # of the best frame's amplitude, in this share of the patches
+# With a ghost of half its strength, a picture correlates with itself by 0.89.
+_UNEXPLAINED, _FEWEST = 0.89, 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Patch:
+    cell: tuple[int, int]
+    region: Region
+    positions: list[int]
+    """Of the frames to keep, the sharpest first."""
+    kept: dict[int, Floats] = field(default_factory=dict)
+
+    def is_clear(self, least: float) -> bool:
+        best = self.kept.get(self.positions[0])
+        return best is not None and bool(best.std() > least)
+
+
+class Probes:
+    def __init__(
+        self, coverage: Coverage, moving: Pixels, centres: Pixels, canvas: Region, size: int
+    ) -> None:
+        """`moving` is as in `Evidence`, and `centres` holds the cells' places on the canvas."""
+        self._coverage, self._moving, self._size = coverage, moving, min(size, _LARGEST_SIZE)
+        side, cells = _SIDE * self._size, np.argwhere(coverage.subject)
+        room = np.subtract(canvas.shape, side)
+
+        def patches(chosen: Pixels, most: int, frames: int) -> Iterator[_Patch]:
+            indices = np.flatnonzero(chosen & (room >= 0).all())
+            for index in indices[:: len(indices) // most + 1]:
+                row, column = cells[index].tolist()
+                top, left = (centres[row, column] - side // 2).clip(0, room).astype(int).tolist()
+                positions = np.argsort(-coverage.sharpness[:, index])[:frames].tolist()
+                yield _Patch((row, column), Region(top, left, side, side), positions)
+
+        self._still = list(patches(np.ones(len(cells), bool), _STILL_PATCHES, 1))
+        self._stirred = list(
+            patches(moving[:, coverage.subject].max(axis=0), _MOVING_PATCHES, _RIVALS)
+        )
+
+    def take(self, position: int, read: Read, window: Region) -> None:
+        """`read` gives regions of the frame, counted from the corner of a window on the canvas."""
+        for patch in (*self._still, *self._stirred):
+            fits = patch.region.grown(0, within=window) == patch.region
+            if fits and position in patch.positions and position not in patch.kept:
+                pixels = read(patch.region.moved(-window.top, -window.left))
+                patch.kept[position] = self._band(pixels)
+
+    def faults(self, result: Read, noise: float) -> Iterator[Fault]:
+        """`noise` is the standard deviation of one value of a frame."""
+        least = _OVER_NOISE * _band(_white_noise(), 1).std() * noise / self._size
+        clear = [patch for patch in self._still if patch.is_clear(least)]
+        soft = [patch for patch in clear if _is_softer(self._band(result(patch.region)), patch)]
+        if len(soft) >= max(_SOFT_SHARE * len(clear), _FEWEST):
+            yield Fault("softer", (), self._around(soft, clear, self._coverage.subject))
+        seen, spoilt = [patch for patch in self._stirred if patch.is_clear(least)], []
+        for patch in seen:
+            band = self._band(result(patch.region))
+            if _is_softer(band, patch) or _explained(band, patch, least) < _UNEXPLAINED:
+                spoilt.append(patch)
+        if len(spoilt) >= _FEWEST:
+            steps = np.flatnonzero(self._moving.any(axis=(1, 2))).tolist()
+            cells = self._around(spoilt, seen, self._moving.max(axis=0))
+            if self._coverage.attention(cells) > _NOTICED:
+                yield Fault("motion", (steps[0], steps[-1] + 1), cells)
+
+    def _band(self, pixels: Pixels) -> Floats:
+        return _band(pixels.mean(axis=2, dtype=np.float32), self._size)
+
+    def _around(self, bad: list[_Patch], every: list[_Patch], among: Pixels) -> Pixels:
+        """The cells of a map whose nearest patch is a bad one."""
+        cells, places = np.argwhere(among), np.array([patch.cell for patch in every])
+        nearest = ((cells[:, None] - places) ** 2).sum(axis=2).argmin(axis=1)
+        marked = np.zeros_like(among)
+        marked[among] = np.array([patch in bad for patch in every])[nearest]
+        return marked
+
+
+def _band(grey: Pixels, size: int) -> Floats:
+    if size > 1:
+        grey = cv2.resize(grey, None, None, 1 / size, 1 / size, cv2.INTER_AREA)
+    fine, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.8, 2))
+    return np.asarray(fine - coarse, np.float32)
+
+
+def _white_noise() -> Floats:
+    """An impulse that any filter passes with the same power as noise of unit variance."""
+    impulse = np.zeros((_SIDE, _SIDE), np.float32)
+    impulse[_SIDE // 2, _SIDE // 2] = _SIDE
+    return impulse
+
+
+def _is_softer(result: Floats, patch: _Patch) -> bool:
+    return bool(result.std() < _SOFTER * patch.kept[patch.positions[0]].std())
+
+
+def _explained(result: Floats, patch: _Patch, least: float) -> float:
+    """How well each block of the result matches the frame that matches it best, on the whole."""
+
+    def blocks(values: Pixels) -> Pixels:
+        return cv2.resize(values, (_SIDE // _BLOCK,) * 2, interpolation=cv2.INTER_AREA)
+
+    energy = blocks(result**2)
+    matches = [
+        blocks(result * band) / np.sqrt(energy * blocks(band**2) + 1e-30)
+        for band in patch.kept.values()
+    ]
+    weights = energy * (energy > least**2)
+    return float((np.max(matches, axis=0) * weights).sum() / weights.sum()) if weights.any() else 1
