@@ -28,6 +28,7 @@ SOFT_SUBJECTS = {
     "micro-insect-12mp-coarse": "the legs and one antenna are soft",
 }
 HARMLESS = 0.005
+OF_FOCUS = ("short", "gap", "focus")
 
 
 def judge_planted(arguments, options):
@@ -61,7 +62,7 @@ def judge_whole(arguments, options):
 
 
 def judge_cuts(arguments, options):
-    stacks, flagged, rates = Counter(), Counter(), []
+    stacks, flagged, named, rates = Counter(), Counter(), Counter(), []
     for name, frames in real(arguments):
         whole, caught = allsharp.stack(frames, **options), []
         order = whole.alignment.order
@@ -73,12 +74,17 @@ def judge_cuts(arguments, options):
             group = kind if share >= SPOILT else "harmless" if share < HARMLESS else "slight"
             stacks[group] += 1
             flagged[group] += is_flagged
+            named[group] += is_flagged and any(
+                r["kind"] in OF_FOCUS for r in cut.verdict["reasons"]
+            )
             caught += [is_flagged] * (share >= SPOILT)
             if share >= SPOILT and not is_flagged:
                 print(f"{name}: frames {kept} pass, {share:.0%} softer", flush=True)
         rates += [np.mean(caught)] if caught else []
     for group in ("short", "gap", "slight", "harmless"):
-        print(f"{group}: {flagged[group]} of {stacks[group]} flagged")
+        print(
+            f"{group}: {flagged[group]} of {stacks[group]} flagged, {named[group]} for their focus"
+        )
     caught, spoilt = (tally["short"] + tally["gap"] for tally in (flagged, stacks))
     print(f"Caught {caught / spoilt:.1%}; by stack, {min(rates):.0%} to {max(rates):.0%}")
 
@@ -129,7 +135,7 @@ def main():
     parser.add_argument("--tuning", action="store_true", help="Make the cuts that were tuned on.")
     parser.add_argument("--method", default="auto")
     parser.add_argument("--threads", type=int)
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     options = {"method": arguments.method, "threads": arguments.threads, "values": "blend"}
     PARTS[arguments.part](arguments, options)
 

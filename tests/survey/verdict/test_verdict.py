@@ -109,6 +109,19 @@ def test_a_sweep_that_goes_over_its_ground_again_has_no_gap(back):
     assert allsharp.stack(frames, method="pyramid", screen="off").verdict["grade"] == "pass"
 
 
+@pytest.mark.parametrize("times", [2, 3])
+def test_frames_that_are_repeated_make_no_gap_and_hide_no_short_sweep(times):
+    assert verdict(shot().frames[::2].repeat(times, axis=0))["grade"] == "pass"
+    (reason,) = verdict(shot().frames[8:].repeat(times, axis=0))["reasons"]
+    assert (reason["kind"], reason["frames"]) == ("short", [0])
+
+
+def test_a_sweep_that_turns_back_too_soon_is_short():
+    frames = shot().frames[[*range(15, 7, -1), *range(9, 16)]]
+    (reason,) = allsharp.stack(frames, method="pyramid", screen="off").verdict["reasons"]
+    assert (reason["kind"], reason["frames"]) == ("short", [7])
+
+
 def lens(depth, focus, seed=0):
     """16-bit planes of a texture whose rows lie at these depths, in frames."""
     rng, sharp = np.random.default_rng(seed), texture((192, 256), seed)[..., 1]

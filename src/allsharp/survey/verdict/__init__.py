@@ -52,7 +52,7 @@ class Judge:
         coverage, found = self._coverage, self._found
         if self.scan and self.scan.detail.size:
             detail = self.scan.detail / max(self.scan.detail.max(), np.finfo("f4").tiny)
-            coverage = Coverage.of(detail, detail.any(axis=(0, 3)))
+            coverage = Coverage.of(detail, detail.max(axis=(0, 3)) > 0)
         if coverage is None:
             return None
         matrices = found.alignment.matrices[list(found.alignment.order), :2, :2]

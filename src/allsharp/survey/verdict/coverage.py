@@ -1,6 +1,6 @@
 """For each cell of the picture: whether it shows the subject, and which frame shows it best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -73,6 +73,12 @@ class Coverage:
     def best(self) -> Floats:
         """(cells, 3): the amplitudes in each cell's sharpest frame."""
         return np.asarray(self.amplitude[self.peak, np.arange(len(self.peak))])
+
+    def of_frames(self, positions: list[int]) -> Self:
+        sharpness, amplitude = self.sharpness[positions], self.amplitude[positions]
+        return replace(
+            self, amplitude=amplitude, sharpness=sharpness, peak=sharpness.argmax(axis=0)
+        )
 
     def as_map(self, chosen: Pixels) -> Pixels:
         cells = np.zeros_like(self.subject)

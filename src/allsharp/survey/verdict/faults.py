@@ -46,6 +46,12 @@ def find(coverage: Coverage, scores: Floats | None, magnifications: Doubles) -> 
     faults = list(_misalignments(sorted({*unmatched} - {*still}), coverage))
     if faults or reversals:
         return faults  # with a fault, a cell is not the same part of the subject in every frame
+    kept = steps.distinct(coverage)
+    faults = _of_focus(coverage.of_frames(kept), magnifications[kept])
+    return [fault._replace(positions=tuple(kept[p] for p in fault.positions)) for fault in faults]
+
+
+def _of_focus(coverage: Coverage, magnifications: Doubles) -> list[Fault]:
     stretches, turns = steps.stretches(coverage, magnifications), steps.turns(coverage)
     runs = steps.runs(len(coverage), [*stretches, *(turn + 1 for turn in turns)])
     defocus = Defocus.fitted(coverage, runs)
@@ -88,6 +94,8 @@ def _missed(defocus: Defocus, stretches: dict[int, float]) -> Iterator[tuple[Fau
     gaps: dict[int, Pixels] = {step: np.zeros(len(coverage.peak), bool) for step in stretches}
     for run in defocus.runs:
         for end, inward, step in (run[0], 1, run.start), (run[-1], -1, run.stop):
+            if inward == 1 and step not in (0, *stretches):
+                continue  # after a turn, the run before holds the furthest frame
             frames = _still_ahead(defocus, end, defocus.limit(end, inward))
             if is_blurred and step in (0, *stretches, len(coverage)):
                 # With nothing in focus, the fit cannot tell how quickly blur grows.
