@@ -38,7 +38,15 @@ FINE_WEIGHTS, WEIGHTS = 20, 23
 REACH = 3
 """It reads this many pixels more on each side than it writes."""
 
-_SIDEDNESS = 0.1
+GATE = 38
+"""The feature, from 0 to 1, by which the `GATED` weights are multiplied.
+
+They move a pixel across the frames' whole spread. That is allowed as far as some frame has detail
+of this level's size there, so a smooth area under a wide veil cannot be painted in blotches.
+"""
+GATED = slice(0, 8), slice(12, 16), slice(FINE_WEIGHTS, FINE_WEIGHTS + 2)
+
+_SIDEDNESS, _HALF_OPEN = 0.1, 0.15  # shares of the spread
 
 
 class Evidence(NamedTuple):
@@ -107,7 +115,7 @@ def describe(evidence: Evidence, noise: float, level: int, out: Floats) -> None:
         for x in range(0, fine.shape[4], LANES):
             for plane in range(26):
                 store(out, (plane, y, x), 0)
-            widest = sided = turned = above(0, 1)
+            widest = sided = above(0, 1)
             for c in range(colours):
                 side, spread = _side(half, c, y, x, _spread(fine, c, y, x)), above(0, 1)
                 for phase in range(4):
@@ -125,7 +133,7 @@ def describe(evidence: Evidence, noise: float, level: int, out: Floats) -> None:
                     value = load(half, (k, c, y, x))
                     store(out, (20 + k, y, x), load(out, (20 + k, y, x)) + value)
                     store(out, (23 + k, y, x), load(out, (23 + k, y, x)) + side * value)
-                widest, sided, turned = widest + spread, sided + side, turned + _size(side)
+                widest, sided = widest + spread, sided + side
             unit = widest * (1 / colours) + (noise + 1e-3)
             scale, brightness = (1 / colours) / unit, load(context, (BRIGHTNESS, y, x))
             darkest = brightness + load(out, (0, y, x)) * (1 / colours)
@@ -148,7 +156,9 @@ def describe(evidence: Evidence, noise: float, level: int, out: Floats) -> None:
             store(out, (35, y, x), step / (step + 2) * 2)
             store(out, (36, y, x), change / (change + 2) * 2)
             store(out, (37, y, x), sided * (1 / colours))
-            store(out, (38, y, x), turned * (1 / colours))
+            detail = maximum(strength - load(context, (PLAIN_STRENGTH, y, x)), 0) * (3 * noise**2)
+            needed = widest * (_HALF_OPEN / colours)
+            store(out, (GATE, y, x), detail / (detail + needed * needed + 1e-12))
             store(out, (39, y, x), min(level, 3) - 1)
 
 

@@ -62,6 +62,8 @@ class Linker:
     reference: int
     ignored: Pixels | None = None
     """A mask, at reduced size, of what must not sway the alignment."""
+    bordered: bool = False
+    """Whether that mask holds borders, which must not sway the exposure either."""
     sketches: dict[int, sketch.Sketch] = field(default_factory=dict, init=False)
     greys: dict[int, Floats] = field(default_factory=dict, init=False)
     """A few frames at reduced size, spread over the stack, each with a mean of 1."""
@@ -253,6 +255,8 @@ class Linker:
     def _look(self, picture: Floats, grey: Floats) -> Look:
         reduction = _halvings((grey.shape[0], grey.shape[1]), 2 * _THUMBNAIL_SIDE)
         view = pair.View.of(grey, self.ignored) if self.aligning else None
+        if self.bordered:
+            picture = np.where(np.atleast_3d(self.ignored), np.float32(np.nan), picture)
         return Look(view, exposure.thumbnail(picture, reduction), reduction)
 
     def _doubts(self, steps: Sequence[Step]) -> tuple[str, ...]:

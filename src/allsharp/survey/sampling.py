@@ -47,7 +47,7 @@ def sample(
     samples, pictures = zip(*workers.map(read, sharpest or _sampled(len(frames))), strict=True)
     signal = summarise(samples, frames.dtype)
     if specks and whole and one_sensor(frames) and len(pictures) > 1:
-        return signal, hot_pixels.suspects(pictures, signal)
+        return signal, hot_pixels.suspects(pictures, signal, workers)
     return signal, np.empty((0, 2), np.intp)
 
 

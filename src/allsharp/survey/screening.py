@@ -1,57 +1,31 @@
 """Registration that looks at what it finds, and starts again if the frames need sorting out."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import PurePath
-from typing import Any
 
 import cv2
 import numpy as np
 
-from allsharp.base.pixels import Doubles, Floats, Pixels
+from allsharp.base.pixels import Pixels
 from allsharp.base.progress import Progress
 from allsharp.base.workers import Workers
 from allsharp.errors import OptionError
 from allsharp.io.frames import Frames
 from allsharp.options import Options
-from allsharp.survey.align import geometry, grids, pair
+from allsharp.survey import treating
+from allsharp.survey.align import geometry, pair
 from allsharp.survey.align.alignment import Action, Alignment
-from allsharp.survey.align.sensor import Blemishes, Points
-from allsharp.survey.align.treatment import Treatment
 from allsharp.survey.evidence import Evidence
-from allsharp.survey.linking import Linker, Step, usual_white
+from allsharp.survey.linking import Linker, usual_white
+from allsharp.survey.passes import Pass, names
 from allsharp.survey.sampling import one_sensor, sample
-from allsharp.survey.screen import dust, hot_pixels, strays
+from allsharp.survey.screen import strays
 from allsharp.survey.screen.correction import Correction
-from allsharp.survey.screen.noise import noise_ratios
 from allsharp.survey.screen.order import focus_order
-from allsharp.survey.screen.pattern import fixed_pattern, overlay
+from allsharp.survey.screen.pattern import fixed_pattern
 from allsharp.survey.screen.signal import Signal
 from allsharp.tiles import Region
 
-_FLICKER = 1.03
 _SWAYED = 0.2  # pixels at reduced size
-_MOST_NAMED = 6
-_MORE_BLOWN, _SPECKS = 2.0, 0.002  # times the usual share of white; a share that glints make
-_TRAIL = 1.0  # pixels at reduced size
-
-
-@dataclass(frozen=True)
-class _Pass:
-    """A registration of the frames at the positions `order`, which it counts from 0."""
-
-    order: list[int]
-    linker: Linker
-    steps: list[Step]
-    alignment: Alignment
-    evidence: Evidence | None
-
-    def but(self, **changes: Any) -> "_Pass":
-        return replace(self, alignment=replace(self.alignment, **changes))
-
-    def treated(self, values: Mapping[int, Any], name: str) -> "_Pass":
-        return replace(self, alignment=self.alignment.treated(values, name))
 
 
 @dataclass(frozen=True)
@@ -75,13 +49,13 @@ class Registration:
             done.linker.frames, self.correction, self.workers, specks=specks, sharpest=sharpest
         )
         if done.steps:
-            done = self._with_motion(self._with_light(done))
-        if screening and done.steps:
-            blemishes = self._blemishes(done, suspects, signal)
-            done = self._with_overlay(done.but(blemishes=blemishes))
+            done = treating.with_light(treating.with_noise(done) if screening else done)
+            done, restless = treating.with_motion(done, self.workers, self.progress)
+            if screening:
+                done = treating.with_sensor(done, restless, suspects, signal, self.workers)
         return self._for_all_frames(done.but(signal=signal)), signal, done.evidence
 
-    def _pass(self, order: list[int], ignored: Pixels | None = None) -> _Pass:
+    def _pass(self, order: list[int], ignored: Pixels | None = None) -> Pass:
         frames, options = self.frames.take(order), self.options
         screening = options.screen == "on"
         looks = len(order) > 1 and (
@@ -89,20 +63,21 @@ class Registration:
         )
         white = usual_white(frames, self.correction) if looks else 1.0
         reference = len(order) // 2 if options.reference is None else order.index(options.reference)
-        linker = Linker(frames, options, white, self.correction, reference, ignored)
+        bordered = any(action.kind == "borders" for action in self._actions)
+        linker = Linker(frames, options, white, self.correction, reference, ignored, bordered)
         if not looks:
-            return _Pass(order, linker, [], linker.unmoved(), None)
+            return Pass(order, linker, [], linker.unmoved(), None)
         steps = linker.steps(self.workers, self.progress)
         alignment = linker.chained(steps)
-        if any(action.kind == "borders" for action in self._actions):
+        if bordered:
             valid = {i: Region(*(n * linker.scale for n in r)) for i, r in linker.insides.items()}
             alignment = alignment.treated(valid, "valid")
         evidence = (
             Evidence.gather(linker, steps, alignment) if linker.aligning or screening else None
         )
-        return _Pass(order, linker, steps, alignment, evidence)
+        return Pass(order, linker, steps, alignment, evidence)
 
-    def _without_strays(self, done: _Pass) -> _Pass:
+    def _without_strays(self, done: Pass) -> Pass:
         sketches = [done.linker.sketches[index] for index in done.order]
         matched = [(s.parent, i) for i, s in enumerate(done.steps, 1) if s.link.score > pair.GOOD]
         black = strays.black(sketches)
@@ -119,7 +94,7 @@ class Registration:
             self._actions.append(Action(kind, (index,), f"{problem}, so it was left out"))
         return self._pass([i for i in done.order if i not in reasons]) if reasons else done
 
-    def _within_borders(self, done: _Pass) -> _Pass:
+    def _within_borders(self, done: Pass) -> Pass:
         """Borders that are the same in all frames do no harm."""
         linker, frames = done.linker, done.linker.frames
         height, width = (side // linker.scale for side in frames.shape)
@@ -134,22 +109,22 @@ class Registration:
         self._actions.append(Action("borders", (), "the frames' black borders were left out"))
         return self._pass(done.order, mask)
 
-    def _in_order(self, done: _Pass) -> _Pass:
+    def _in_order(self, done: Pass) -> Pass:
         assert done.evidence
         detail = done.evidence.detail[..., :2].astype(np.float32).sum(axis=3)
         order = [done.order[place] for place in focus_order(detail.reshape(len(detail), -1))]
         if order == done.order:
             return done
-        text = f"the frames were out of focus order, and were sorted: {self._names(order)}"
+        text = f"the frames were out of focus order, and were sorted: {names(self.frames, order)}"
         self._actions.append(Action("order", tuple(order), text))
         return self._pass(order, done.linker.ignored)
 
-    def _past_pattern(self, done: _Pass) -> _Pass:
+    def _past_pattern(self, done: Pass) -> Pass:
         """If masking what is the same in all frames shows another motion, that is the subject's."""
         linker = done.linker
         if not (linker.aligning and one_sensor(linker.frames)):
             return done
-        mask = fixed_pattern(_greys(linker), self.workers)
+        mask = fixed_pattern(done.greys, self.workers)
         if mask is None:
             return done
         masked, points = (
@@ -174,105 +149,7 @@ class Registration:
             return done
         return replace(done, evidence=done.evidence.ignoring(mask, done.alignment))
 
-    def _with_light(self, done: _Pass) -> _Pass:
-        """Notes what evening out the exposure did, and finds the frames that differ in other ways."""
-        alignment, blown = done.alignment, done.linker.blown
-        logs = np.abs(np.log(alignment.gains)).max(axis=1)
-        for place, own in alignment.treatments.items():
-            logs[place] += 0 if own.shading is None else np.abs(np.log(own.shading)).max()
-        if (uneven := np.flatnonzero(logs > np.log(_FLICKER))).size and self.options.screen == "on":
-            self._note(
-                "exposure",
-                uneven,
-                done,
-                f"exposure was evened out, by up to {np.exp(logs.max()):.2f}x",
-            )
-        most = _MORE_BLOWN * np.median(list(blown.values())) + _SPECKS
-        dimmed = np.flatnonzero(alignment.gains.min(axis=1) < 1).tolist()
-        done = done.treated({place: True for place in dimmed if blown[place] > most}, "overexposed")
-        if (
-            self.options.screen == "on"
-            and done.evidence
-            and (noisy := noise_ratios(done.evidence.detail))
-        ):
-            self._note("noise", noisy, done, "extra noise was not taken for detail")
-            done = done.treated(noisy, "noise")
-        return done
-
-    def _note(self, kind: str, places: Iterable[int], done: _Pass, text: str) -> None:
-        indices = [done.order[place] for place in places]
-        self._actions.append(Action(kind, tuple(indices), f"{text}: {self._names(indices)}"))
-
-    def _with_overlay(self, done: _Pass) -> _Pass:
-        """It comes from the reference frame alone, or it would smear as the subject moves."""
-        linker, alignment = done.linker, done.alignment
-        if alignment.model == "none" or not one_sensor(linker.frames):
-            return done
-        mask = overlay([grey * linker.sketches[index].mean for index, grey in linker.greys.items()])
-        matrices = np.array([geometry.rescaled(m, 1 / linker.scale) for m in alignment.matrices])
-        points = np.argwhere(mask)
-        mask[*points.T] = _travel(matrices, points[:, ::-1].astype(float)) > _TRAIL
-        if not mask.any():
-            return done
-        allowed = {}
-        for place, matrix in enumerate(matrices):
-            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-            own = cv2.warpPerspective(np.uint8(mask), matrix, mask.shape[::-1], flags=flags)
-            earlier = alignment.treatments.get(place, Treatment()).allowed
-            free = True if earlier is None else grids.resized(earlier, mask.shape) > 0.24
-            allowed[place] = (
-                free | mask if place == alignment.reference else free & ~mask & (own == 0)
-            )
-        text = "an overlay, such as a scale bar, is on every frame, and was taken from one"
-        self._actions.append(Action("overlay", (), text))
-        return done.treated(allowed, "allowed")
-
-    def _blemishes(self, done: _Pass, suspects: Points, signal: Signal) -> Blemishes:
-        linker, frames = done.linker, done.linker.frames
-        if done.alignment.model == "none" or not one_sensor(frames):
-            return Blemishes()  # nothing moves, so nothing leaves a trail or can be told apart
-        matrices = done.alignment.matrices[sorted(linker.greys)]
-        found = Blemishes(dust=dust.shadows(_greys(linker), matrices, linker.scale, self.workers))
-        if found.dust:
-            text = f"shadows of dust on the sensor were lifted: {len(found.dust)}"
-            self._actions.append(Action("dust", (), text))
-        if len(suspects):
-
-            def read(index: int) -> Pixels:
-                return self.correction.read(frames, index)[..., : frames.colours]
-
-            readers = [partial(read, index) for index in (0, len(frames) // 2, len(frames) - 1)]
-            moves = _travel(matrices, suspects[:, ::-1].astype(float))
-            pixels, count = hot_pixels.confirm(suspects, readers, moves, signal)
-            if count:
-                self._actions.append(
-                    Action("hot pixels", (), f"hot pixels were filled in: {count}")
-                )
-                found = replace(found, hot_pixels=pixels)
-        return found
-
-    def _with_motion(self, done: _Pass) -> _Pass:
-        evidence, wish = done.evidence, self.options.local
-        if not (done.linker.aligning and evidence) or wish == "off":
-            return done
-        if wish == "auto" and not evidence.moving.any():
-            return done
-        from allsharp.survey.motion.settling import settle
-
-        zone = evidence.zone() if wish == "auto" else np.ones_like(evidence.unrest)
-        fields, allowed, softened = settle(
-            done.linker, done.alignment, zone, self.workers, self.progress
-        )
-        if fields:
-            most = max(float(np.abs(shifts).max()) for shifts in fields.values())
-            text = f"parts of the picture moved on their own and were followed, up to {most:.1f} px"
-            self._actions.append(Action("local", tuple(done.order[p] for p in fields), text))
-        text = f"where things move, each place was taken from one frame: {zone.mean():.0%} of the picture"
-        self._actions.append(Action("moving", (), text))
-        done = replace(done, evidence=replace(evidence, moving=evidence.moving & softened))
-        return done.but(fields=fields).treated(allowed, "allowed")
-
-    def _for_all_frames(self, done: _Pass) -> Alignment:
+    def _for_all_frames(self, done: Pass) -> Alignment:
         """The alignment with its frames counted as they were opened."""
         count, found = len(self.frames), done.alignment
         matrices, gains = np.tile(np.eye(3), (count, 1, 1)), np.ones((count, self.frames.colours))
@@ -288,20 +165,5 @@ class Registration:
             fields={done.order[place]: field for place, field in found.fields.items()},
             treatments={done.order[place]: own for place, own in found.treatments.items()},
             model="translation" if found.fields and found.model == "none" else found.model,
-            actions=tuple(self._actions),
+            actions=(*self._actions, *found.actions),
         )
-
-    def _names(self, indices: Sequence[int]) -> str:
-        names = ", ".join(PurePath(self.frames[index].name).name for index in indices[:_MOST_NAMED])
-        more = len(indices) - _MOST_NAMED
-        return f"{names} and {more} more" if more > 0 else names
-
-
-def _greys(linker: Linker) -> list[Floats]:
-    return [linker.greys[index] for index in sorted(linker.greys)]
-
-
-def _travel(matrices: Doubles, points: Doubles) -> Doubles:
-    """About how far the subject moves past each point (x, y), over these frames."""
-    places = np.array([geometry.apply(matrix, points) for matrix in matrices])
-    return np.asarray(np.hypot(*np.ptp(places, axis=0).T))

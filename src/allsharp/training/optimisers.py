@@ -10,15 +10,16 @@ _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 
 
 class Muon(torch.optim.Adam):
-    """Orthogonalised momentum (Jordan, 2024) for spatial convolutions, and Adam for the rest.
+    """Orthogonalised momentum (Jordan, 2024) for hidden convolutions, and Adam for the rest.
 
     PyTorch's own takes only matrices, and no other parameters beside them.
     """
 
     def __init__(self, model: nn.Module) -> None:
-        spatial = [p for p in model.parameters() if p.ndim == 4 and p.shape[2] > 1]
-        others = [p for p in model.parameters() if not any(p is other for other in spatial)]
-        super().__init__([{"params": others}, {"params": spatial}], betas=(0.9, 0.99), foreach=True)
+        named = model.named_parameters()
+        hidden = [p for name, p in named if p.ndim == 4 and not name.endswith("write.weight")]
+        others = [p for p in model.parameters() if not any(p is other for other in hidden)]
+        super().__init__([{"params": others}, {"params": hidden}], betas=(0.9, 0.99), foreach=True)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]

@@ -17,7 +17,7 @@ from allsharp.base.pixels import Floats, Pixels, interleave, quantise
 from allsharp.base.process import release_freed
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
 from allsharp.fusion.methods import bands
-from allsharp.fusion.methods.peaks import Peaks
+from allsharp.fusion.methods.focus_map import FocusMap
 from allsharp.survey.align.warp import Sampler
 from allsharp.tiles import Region
 
@@ -56,7 +56,7 @@ class Blend:
         self._count = LEVELS + self.finest
         first_kept = self._count if kept_from is None else kept_from
         self.levels = [self._level(depth, depth >= first_kept) for depth in range(self._count)]
-        self.peak = Peaks(*self.canvas(peak_level).shape)
+        self.peak = FocusMap(self.canvas(peak_level))
         self._local = threading.local()
         self._only_picture: Pixels | None = None
 
@@ -138,7 +138,8 @@ class Blend:
             add = partial(self._add_strip, level, share, source, finer)
             self.stack.workers.map(add, range(0, level.height, bands.TILE_HEIGHT))
             finer = level.coarse
-        self.peak.add(self.levels[self.peak_level - 1].coarse[-1], frame.position)
+        jobs = self.peak.additions(self.levels[self.peak_level - 1].coarse[-1], frame.position)
+        self.stack.workers.map(lambda job: job(), jobs)
 
     def _note_if_identical(self, frame: AlignedFrame) -> None:
         """Identical frames come back exactly. Rounding sees to that only for narrow integers."""

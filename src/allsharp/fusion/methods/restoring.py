@@ -64,7 +64,9 @@ class Restoring:
             Evidence(*(_filled(p, inner, shape) for p in parts)),
         )
         if is_early:
-            peaks = np.stack([blend.peak.best[known.slices], blend.peak.position[known.slices]])
+            peaks = np.stack(
+                [blend.peak.small.best[known.slices], blend.peak.small.position[known.slices]]
+            )
             peaks = _filled(peaks, inner, shape)
             answer = single_level.answer(self._network, evidence, peaks, blend.stack)
         else:
@@ -83,7 +85,10 @@ class Restoring:
         planes = np.empty((FEATURES + MEMORY, *notes.shape[1:]), np.float32)
         inputs.describe(evidence, signal.noise / signal.span, level, planes)
         planes[FEATURES:] = notes
-        return self._network.run(planes, finest=np.array(level == 0))
+        answer = self._network.run(planes, finest=np.array(level == 0))
+        for weights in inputs.GATED:
+            answer[weights] *= planes[inputs.GATE, REACH:-REACH, REACH:-REACH]
+        return answer
 
     def _is_wanted(self, depth: int, tile: Region) -> bool:
         """A region's margin matters only at the levels that reach across it."""

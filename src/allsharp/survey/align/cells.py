@@ -23,7 +23,7 @@ _MOST_CELLS = 900
 _OBSERVATIONS = 20
 _IMBALANCE_COST = 0.01
 _USUAL_MISFIT = 3.0  # times that of the quieter cells, which is mostly noise
-_FAINT = 0.01  # a cell's sum of squared gradients, under which its misfit means nothing
+_FAINT = 0.25  # a cell's sum of squares, of a difference that can just be seen
 _MOSTLY = 0.45  # of the difference
 _SYSTEMATIC_ERROR = 0.05  # pixels: no cell is believed beyond this
 
@@ -152,6 +152,7 @@ def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles
     misfits = np.sqrt(
         (unexplained - _MOSTLY * total - noise).clip(0) / (steepness + noise + _FAINT)
     )
+    misfits *= balance  # a pattern that comes into focus is no motion
     moved = unexplained - residual > _MOSTLY * total
     return steps, precisions, likeness, np.sqrt(np.minimum(gradient, common)), misfits, moved
 

@@ -13,7 +13,7 @@ from allsharp.tiles import Region, bounds
 Points = NDArray[np.intp]
 """(K, 2) rows and columns."""
 
-_AROUND = np.argwhere(np.ones((5, 5))) - 2
+_AROUND = np.argwhere(np.ones((9, 9))) - 4
 _NEARNESS = 1 / np.maximum((_AROUND**2).sum(axis=1), 1) ** 3
 
 

@@ -65,6 +65,22 @@ def sampler(
 
 
 @subroutine
+def _blown(frame: Sampler, planes: Floats, y: int, x: int) -> Any:
+    """1 where all channels are white. One share for all of them keeps the colour."""
+    darkest = load(planes, (0, y, x))
+    for c in range(1, len(frame.gains)):
+        darkest = minimum(darkest, load(planes, (c, y, x)))
+    share = (darkest * (1 / frame.white) - _NEARLY_WHITE) * (1.2 / (1 - _NEARLY_WHITE))
+    return minimum(maximum(share, 0), 1)
+
+
+@subroutine
+def _scale(planes: Floats, c: int, y: int, x: int, gain: Any, blown: Any) -> None:
+    """What is blown stays white."""
+    store(planes, (c, y, x), load(planes, (c, y, x)) * (blown * maximum(1 - gain, 0) + gain))
+
+
+@subroutine
 def _unpack(frame: Sampler, top: int, left: int, height: int, width: int, planes: Floats) -> None:
     """Source pixels as float planes, with gains applied and the edges repeated outwards."""
     pixels, gains = frame.pixels, frame.gains
@@ -86,15 +102,9 @@ def _unpack(frame: Sampler, top: int, left: int, height: int, width: int, planes
                     for c in range(len(gains)):
                         planes[c, y, lane] = pixels[row, column, c]
         for x in range(0, width if has_gains else 0, LANES):
-            # What is blown in all channels stays white. One factor for all keeps the colour.
-            darkest = load(planes, (0, y, x))
-            for c in range(1, len(gains)):
-                darkest = minimum(darkest, load(planes, (c, y, x)))
-            blown = (darkest * (1 / frame.white) - _NEARLY_WHITE) * (1.2 / (1 - _NEARLY_WHITE))
-            blown = minimum(maximum(blown, 0), 1)
+            blown = _blown(frame, planes, y, x)
             for c in range(len(gains)):
-                gain = blown * max(1 - gains[c], 0) + gains[c]
-                store(planes, (c, y, x), load(planes, (c, y, x)) * gain)
+                _scale(planes, c, y, x, gains[c], blown)
 
 
 @subroutine
@@ -220,14 +230,13 @@ def _link(knots: Doubles, y: int, number: int, start: int, m: Doubles) -> None:
 
 @subroutine
 def _shade(frame: Sampler, top: int, left: int, height: int, width: int, planes: Floats) -> None:
-    for c in range(frame.shading.shape[2]):
-        for y in range(height):
-            after = on_grid(frame.shading, frame.to_shading, top + y, left, c)
-            for x in range(0, width, LANES):
-                before = after
+    for y in range(height if len(frame.shading) else 0):
+        for x in range(0, width, LANES):
+            blown = _blown(frame, planes, y, x)
+            for c in range(frame.shading.shape[2]):
+                before = on_grid(frame.shading, frame.to_shading, top + y, left + x, c)
                 after = on_grid(frame.shading, frame.to_shading, top + y, left + x + LANES, c)
-                gains = ramp() * ((after - before) / LANES) + before
-                store(planes, (c, y, x), load(planes, (c, y, x)) * gains)
+                _scale(planes, c, y, x, ramp() * ((after - before) / LANES) + before, blown)
 
 
 @kernel

@@ -18,11 +18,12 @@ from allsharp.survey.motion.small import Small, blurred, moved, places
 
 MOST_FRAMES = 16  # as many as `lanes.LANES`
 
-_DETAIL, _CONTRADICTION, _SEAM = 3.0, 1.5, 1.0
+_DETAIL, _CONTRADICTION, _SEAM = 1.5, 0.5, 0.5
 _UNSEEN = 1.0
 _BLURS = 1, 2, 4, 8
 _SHARPER = 1.4  # times the energy
-_ALIKE = 0.012
+_ALIKE, _UNLIKE = 0.012, 0.05
+_REACH = 11  # pixels
 _STILL_SHARP = 0.3  # of the best frame's energy
 
 
@@ -57,16 +58,13 @@ def choose(
     floor = np.quantile(energies[:, ::4, ::4], 0.1) + 1e-12
     best, fixed = energies.max(axis=0), _Blurs.of(placed[reference].colours)
 
-    def cost(index: int) -> Floats:
-        colours, energy, seen = placed[index]
-        lost = np.sqrt(best) * (1 - ((energy + floor) / (best + floor)) ** 2) / 2
-        against = _Blurs.of(colours).contradiction(fixed)
-        return np.asarray(_DETAIL * lost + _CONTRADICTION * against + _UNSEEN * ~seen, np.float32)
-
-    colours = np.array([each.colours for each in placed])
-    labels = cheapest_labels(np.array(workers.map(cost, range(len(frames)))), colours * _SEAM)
+    against = np.array(workers.map(lambda own: _Blurs.of(own.colours).contradiction(fixed), placed))
+    seen, colours = np.array([p.seen for p in placed]), np.array([p.colours for p in placed])
+    lost = np.sqrt(best) * (1 - ((energies + floor) / (best + floor)) ** 2)
+    costs = _DETAIL * lost + _CONTRADICTION * against + np.float32(_UNSEEN) * ~seen
+    labels = cheapest_labels(costs, colours * np.float32(_SEAM))
     rows, columns = np.indices(labels.shape, sparse=True)
-    whole, outside = colours[labels, rows, columns], cv2.resize(zone, labels.shape[::-1]) < 0.5
+    whole, outside = colours[labels, rows, columns], ~_grown(zone, (against * seen).max(axis=0))
 
     def allowed(index: int) -> Pixels:
         differences = cv2.dilate(_largest(np.abs(colours[index] - whole)), np.ones((3, 3)))
@@ -74,6 +72,14 @@ def choose(
 
     softened = ~outside & (energies[labels, rows, columns] + 10 * floor < _STILL_SHARP * best)
     return Choice(np.array(workers.map(allowed, range(len(frames)))), softened)
+
+
+def _grown(zone: Floats, contradiction: Floats) -> Pixels:
+    """The zone, with all that joins it in which some frame contradicts the reference."""
+    start = cv2.resize(zone, contradiction.shape[::-1]) > 0.5
+    unlike = cv2.dilate(np.uint8(blurred(contradiction, 1) > _UNLIKE), np.ones((_REACH, _REACH)))
+    _, parts = cv2.connectedComponents(unlike | start)
+    return np.isin(parts, np.unique(parts[start]))
 
 
 def _placed(frame: Small, field: Floats, here: Floats) -> _Placed:

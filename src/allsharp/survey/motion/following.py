@@ -17,13 +17,16 @@ from allsharp.survey.motion.small import Small, blurred, moved, places
 
 _STEP = 4  # pixels between the nodes of a field
 _SMALLEST_SIDE = 32
-_BETTER = 0.75  # of the squared difference
-_REACHES = 1.5, 4, 12  # in nodes
+_BETTER = 0.8  # of the squared difference
+_FAR = 0.03
+_ALONE = 10  # per square pixel
+_SMOOTHING, _WINDOW = 2.0, 2.0  # pixels; nodes
+_REACHES = 5, 16  # in nodes
 _NEGLIGIBLE = 0.08  # pixels
 
 
-def follow(frames: Sequence[Small], reference: int, zone: Floats, workers: Workers) -> list[Floats]:
-    """For each frame, (H, W, 2) shifts on the reference's pixels. `zone` is 1 where things move."""
+def follow(frames: Sequence[Small], reference: int, workers: Workers) -> list[Floats]:
+    """For each frame, (H, W, 2) shifts on the reference's pixels."""
     shape = frames[reference].grey.shape
     here = places(shape)
     if min(shape) < _SMALLEST_SIDE:
@@ -48,8 +51,12 @@ def follow(frames: Sequence[Small], reference: int, zone: Floats, workers: Worke
         if index == reference:
             return chained[index]
         in_focus = (energies[index] / (best + 2 * floor)) ** 4
-        shifts = _verified(frames[index], chained[index], target, here, zone)
-        smooth = cv2.resize(_spread(shifts, in_focus), shape[::-1])
+        frame, flow = frames[index], chained[index]
+        flow = cv2.resize(_spread(_on_nodes(flow), in_focus), shape[::-1])
+        flow += _remainder(moved(frame.grey, frame.points(here + flow)), greys[reference])
+        flow = cv2.resize(_spread(_on_nodes(flow), in_focus), shape[::-1])
+        shifts = _verified(frame, flow, target, in_focus)
+        smooth = cv2.resize(blurred(shifts, 1), shape[::-1])
         return np.asarray(smooth * (np.abs(smooth).max() > _NEGLIGIBLE), np.float32)
 
     return workers.map(field, range(len(frames)))
@@ -63,6 +70,29 @@ def _flow(fixed: Pixels, moving: Pixels) -> Floats:
     return np.asarray(search.calc(fixed, moving, np.empty(0)), np.float32)
 
 
+def _remainder(moving: Floats, fixed: Floats) -> Floats:
+    """The small shifts that a chain of steps has added up, measured against the reference itself.
+
+    Each window's difference is explained by a shift, and by a change of blur and of brightness.
+    """
+    first, second = blurred(fixed, _SMOOTHING), blurred(moving, _SMOOTHING)
+    both = (first + second) / 2
+    x, y = cv2.Sobel(both, -1, 1, 0, scale=1 / 8), cv2.Sobel(both, -1, 0, 1, scale=1 / 8)
+    terms = [x, y, first - second, cv2.Laplacian(both, -1), x * x + y * y]
+    sums = np.empty((*_on_nodes(x).shape, 5, 5))
+    for i in range(5):
+        for j in range(i + 1):
+            sums[..., i, j] = sums[..., j, i] = blurred(_on_nodes(terms[i] * terms[j]), _WINDOW)
+    for _ in range(2):
+        last = sums[..., :-1, -1:]
+        sums = sums[..., :-1, :-1] - last * last.swapaxes(2, 3) / (sums[..., -1:, -1:] + 1e-16)
+    damping = 0.02 * (sums[..., 0, 0] + sums[..., 1, 1]) + 0.1 * sums[..., 2, 2] + 1e-7
+    xx, yy, xy = sums[..., 0, 0] + damping, sums[..., 1, 1] + damping, sums[..., 0, 1]
+    u, v = sums[..., 0, 2], sums[..., 1, 2]
+    shifts = np.dstack((yy * u - xy * v, xx * v - xy * u)) / (xx * yy - xy * xy)[..., None]
+    return np.asarray(cv2.resize(shifts.astype(np.float32), fixed.shape[::-1]), np.float32)
+
+
 def _on_nodes(values: Floats) -> Floats:
     size = max(values.shape[1] // _STEP, 2), max(values.shape[0] // _STEP, 2)
     return np.asarray(cv2.resize(values, size, interpolation=cv2.INTER_AREA), np.float32)
@@ -73,21 +103,27 @@ def _shapes(grey: Floats) -> Floats:
     return blurred(grey, 2) - blurred(grey, 8)
 
 
-def _verified(frame: Small, chained: Floats, target: Floats, here: Floats, zone: Floats) -> Floats:
+def _verified(frame: Small, chained: Floats, target: Floats, weights: Floats) -> Floats:
     """On the nodes: the frame's transform alone, no motion at all, or the flow."""
-    shapes = _shapes(frame.grey)
+    shapes, here = _shapes(frame.grey), places(target.shape)
     unmoved = np.asarray(cv2.perspectiveTransform(here, np.linalg.inv(frame.matrix))) - here
 
     def misfit(shifts: Floats) -> Floats:
-        return blurred(_on_nodes((moved(shapes, frame.points(here + shifts)) - target) ** 2), 2)
+        squares = _on_nodes((moved(shapes, frame.points(here + shifts)) - target) ** 2)
+        return _pooled(squares * (weights + 1e-3))
 
     chosen, least = np.zeros_like(_on_nodes(chained)), misfit(np.zeros_like(here))
-    inside = cv2.resize(zone, least.shape[::-1]) > 0.5
     for shifts in (unmoved, chained):
         own = misfit(shifts)
-        better = (own < _BETTER * least) & inside
+        better = own < _BETTER * least
         chosen[better], least[better] = _on_nodes(shifts)[better], own[better]
     return chosen
+
+
+def _pooled(values: Floats) -> Floats:
+    """Sums over what is near or, where that is next to nothing, over what is further."""
+    near, far = (blurred(values, reach) for reach in _REACHES)
+    return near + far * np.float32(_FAR)
 
 
 def _spread(shifts: Floats, weights: Floats) -> Floats:
@@ -95,7 +131,7 @@ def _spread(shifts: Floats, weights: Floats) -> Floats:
     smooth, trusted = shifts, weights
     for _ in range(3):
         sums = np.dstack((shifts * trusted[..., None], trusted))
-        pooled = sum(blurred(sums, reach) * 0.03**k for k, reach in enumerate(_REACHES))
+        pooled = _pooled(sums)
         smooth = pooled[..., :2] / (pooled[..., 2:] + np.float32(1e-7))
-        trusted = weights / (1 + 4 * np.square(shifts - smooth).sum(axis=2))
+        trusted = weights / (1 + _ALONE * np.square(shifts - smooth).sum(axis=2))
     return smooth

@@ -13,10 +13,11 @@ from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.linking import Linker
 from allsharp.survey.motion import choosing
 from allsharp.survey.motion.following import follow
-from allsharp.survey.motion.small import Small
+from allsharp.survey.motion.small import Small, blurred
 
 _LONGEST_SIDE = 560
 _MOST_FOLLOWED = 48  # frames, so that memory does not grow; the others get fields between theirs
+_ZONE_RIM = 15  # cells, over which fields fade out
 _NODE_SPACING = 6  # pixels of the small frames
 
 
@@ -44,7 +45,9 @@ def settle(
     followed = _spread_over(list(range(count)), reference, _MOST_FOLLOWED)
     frames = dict(zip(followed, workers.map(small, followed), strict=True))
     stage.advance()
-    flows = follow(list(frames.values()), followed.index(reference), zone, workers)
+    flows = follow(list(frames.values()), followed.index(reference), workers)
+    near = blurred(cv2.dilate(zone, np.ones((_ZONE_RIM,) * 2)), _ZONE_RIM / 6)
+    flows = [flow * cv2.resize(near, flow.shape[1::-1])[..., None] for flow in flows]
     stage.advance()
     keys = _spread_over(followed, reference, choosing.MOST_FRAMES)
     key_flows = [flows[followed.index(key)] for key in keys]

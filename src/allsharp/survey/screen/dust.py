@@ -20,6 +20,7 @@ _STEADY = 0.45  # a spot's least response, over its usual one
 _LEFT_BEHIND = 0.5  # the most of it that may go along with the subject
 _ROUND = 0.8  # the share of a shadow's variance that a round profile must explain
 _SHOWN = 0.8  # the variance that the profile may leave in a typical frame, over its own
+_BETTER = 0.6  # of the squared difference between frames
 _DARKEST = 0.2
 _UNLIT = 0.02
 
@@ -37,6 +38,7 @@ def shadows(
     at_each_size = zip(_SIGMAS, workers.map(partial(_spots, moves=moves), responses), strict=False)
     spots = [(*spot, sigma) for sigma, some in at_each_size for spot in some]
     frame, found = Region(0, 0, *greys[0].shape), []
+    moves_here = np.array([geometry.rescaled(matrix, 1 / scale) for matrix in matrices])
     taken = np.zeros(frame.shape, bool)
     for _, y, x, sigma in sorted(spots, reverse=True)[: 2 * MOST]:
         for radius in (round(step * (reach * sigma + 1)) for reach in (3, 4.5)):
@@ -44,9 +46,29 @@ def shadows(
             if taken[y * step, x * step] or region.grown(0, within=frame) != region:
                 break
             if (light := _light([grey[region.slices] for grey in greys])) is not None:
-                found.append(Shadow(Region(*(value * scale for value in region)), light))
+                if _helps(greys, moves_here, region, light):
+                    found.append(Shadow(Region(*(value * scale for value in region)), light))
                 taken[region.slices] = True
     return tuple(found[:MOST])
+
+
+def _helps(greys: Sequence[Floats], matrices: Doubles, region: Region, light: Floats) -> bool:
+    """Whether lifting a shadow makes the frames agree better, once they are aligned."""
+    shade, size = np.log(light), region.shape[::-1]
+    into, flags = geometry.shift(region.left, region.top), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    before = after = 0.0
+    for index, grey in enumerate(greys):
+        other = (index + len(greys) // 2) % len(greys)  # far enough for the subject to have moved
+        matrix = matrices[other] @ np.linalg.inv(matrices[index]) @ into
+        seen = cv2.warpPerspective(greys[other], matrix, size, None, flags, cv2.BORDER_REPLICATE)
+        its_shade = cv2.warpPerspective(shade, np.linalg.solve(into, matrix), size, None, flags)
+        difference = np.log(np.maximum(grey[region.slices], _UNLIT) / np.maximum(seen, _UNLIT))
+        plain, lifted = difference.var(), (difference - shade + its_shade).var()
+        before, after = (
+            before + plain / (plain + lifted + 1e-12),
+            after + lifted / (plain + lifted + 1e-12),
+        )
+    return after < _BETTER * before
 
 
 def _responses(step: int, grey: Floats) -> Floats:

@@ -1,69 +1,82 @@
 """Hot pixels: specks that keep their place and their sharpness while focus and subject move on."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import cv2
 import numpy as np
 
-from allsharp.base.pixels import Doubles, Floats, Pixels
+from allsharp.base.pixels import Doubles, Pixels
+from allsharp.base.workers import Workers
 from allsharp.survey.align.sensor import Points
 from allsharp.survey.screen.signal import Signal
 
-MOST = 5000
-_STRIP = 32
-_SQUARE = np.argwhere(np.ones((5, 5))) - 2
-_RING = _SQUARE[np.abs(_SQUARE).max(axis=1) == 2]
-_CORE = _SQUARE[np.abs(_SQUARE).max(axis=1) < 2]
-_OF_RANGE, _OF_NOISE = 0.06, 8.0
-_TRAIL = 1.5  # pixels that the subject must move for a speck to be told from it
-_STEADY = 0.5
+_MOST_PIXELS = 1_000_000  # more than that are a texture
+_STRIP, _REACH = 64, 4
+_SQUARE = np.argwhere(np.ones((2 * _REACH + 1,) * 2)) - _REACH
+_RING, _BODY, _CORE = (
+    _SQUARE[np.isin(np.abs(_SQUARE).max(axis=1), distances)]
+    for distances in (_REACH, range(_REACH - 1), (0, 1))
+)
+_OF_RANGE, _OF_NOISE = 0.035, 8.0
+_TRAIL = 3.0  # pixels that the subject must move for a speck to be told from it
+_STEADY, _PART_OF_IT = 0.3, 0.1  # of a speck's usual excess
 
 
-def suspects(samples: Sequence[Pixels], signal: Signal) -> Points:
-    """Pixels that stand above their surroundings in all of some (H, W, colours) frames."""
-    height, width, colours = samples[0].shape
-    least, found = _least(signal), [np.empty((0, 2), np.intp)]
-    for top in range(0, height - 4 if width > 4 else 0, _STRIP):
-        low = samples[0][top : top + _STRIP + 4]
-        for sample in samples[1:]:
-            low = np.minimum(low, sample[top : top + _STRIP + 4])
-        around = np.maximum(low[:-4, 2:-2], low[4:, 2:-2])
-        np.maximum(around, np.maximum(low[2:-2, :-4], low[2:-2, 4:]), out=around)
-        excess = np.maximum(low[2:-2, 2:-2], around) - around
-        if excess.max() > least:
-            pixels = np.unique(np.flatnonzero(excess > excess.dtype.type(least)) // colours)
-            found.append(np.column_stack(np.divmod(pixels, width - 4)) + np.array([top + 2, 2]))
-    points = np.vstack(found)
-    if len(points) > 20 * MOST:  # that is a texture
-        return points[:0]
+def suspects(samples: Sequence[Pixels], signal: Signal, workers: Workers) -> Points:
+    """Places that stand above their surroundings in all of some (H, W, colours) frames.
+
+    A phone, which merges several exposures, spreads such a speck and moves it by a pixel or so.
+    """
+    (height, width, colours), least, r = samples[0].shape, _least(signal), _REACH
+    square = np.ones((3, 3), np.uint8)
+
+    def in_strip(top: int) -> Points:
+        strips = (sample[top : top + _STRIP + 2 * r] for sample in samples)
+        low = reduce(cv2.min, (cv2.dilate(_for_opencv(strip), square) for strip in strips))
+        above, below, left, right = low[: -2 * r], low[2 * r :], low[:, : -2 * r], low[:, 2 * r :]
+        around = cv2.max(cv2.max(above, below)[:, r:-r], cv2.max(left, right)[r:-r])
+        excess = cv2.subtract(low[r:-r, r:-r], around)
+        hits = np.flatnonzero(excess > excess.dtype.type(least)) if excess.max() > least else []
+        rows, columns = np.divmod(np.unique(np.asarray(hits, np.intp) // colours), width - 2 * r)
+        return np.column_stack((rows + top + r, columns + r))
+
+    tops = range(0, height - 2 * r if width > 2 * r and colours <= 4 else 0, _STRIP)
+    points = np.vstack([np.empty((0, 2), np.intp), *workers.map(in_strip, tops)])
     for sample in samples:
-        points = points[_excess(sample, points).max(axis=1) > least]
-    return points if len(points) <= MOST else points[:0]
+        if len(points) > _MOST_PIXELS:
+            return points[:0]
+        points = points[_excess(sample, points, _CORE).max(axis=1) > least]
+    return points
 
 
 def confirm(
-    points: Points, frames: Sequence[Callable[[], Pixels]], travel: Doubles, signal: Signal
+    points: Points,
+    frames: Sequence[Callable[[], Pixels]],
+    travel: Doubles,
+    signal: Signal,
+    workers: Workers,
 ) -> tuple[Points, int]:
     """The pixels to repair, and how many specks they form.
 
     `frames` reads some more frames, among them the first and last; `travel` is how far the
     subject moves past each point.
     """
-    excesses, cores = [], []
-    for read in frames:
-        pixels = read()
-        excesses.append(_excess(pixels, points).max(axis=1))
-        core = (points[:, None] + _CORE).transpose(2, 0, 1)
-        cores.append((pixels[core[0], core[1]] - _ring(pixels, points)[:, None]).max(axis=2))
-    lowest = np.min(excesses, axis=0)
-    steady = (lowest > _least(signal) / 2) & (lowest > _STEADY * np.median(excesses, axis=0))
+    bodies = np.array(workers.map(lambda read: _excess(read(), points, _BODY), frames))
+    excesses = bodies[..., np.abs(_BODY).max(axis=1) < 2].max(axis=2)
+    lowest, usual = excesses.min(axis=0), np.median(excesses, axis=0)
+    steady = (lowest > _least(signal) / 2) & (lowest > _STEADY * usual)
     proven = steady & (travel > _TRAIL)
     # Near the centre of a zoom nothing moves, but specks there are of a kind with the rest.
     hot = steady if proven.sum() > steady.sum() / 3 else proven
     # Demosaicing and compression spread a hot pixel over its neighbours.
-    spread = np.min(cores, axis=0)[hot] > 0.1 * lowest[hot, None]
-    pixels = np.unique((points[hot, None] + _CORE)[spread], axis=0)
+    spread = bodies.max(axis=0)[hot] > _PART_OF_IT * usual[hot, None]
+    pixels = np.unique((points[hot, None] + _BODY)[spread], axis=0)
     return pixels, _count_specks(pixels)
+
+
+def _for_opencv(pixels: Pixels) -> Pixels:
+    return pixels if pixels.dtype in (np.uint8, np.uint16, np.float64) else pixels.astype(float)
 
 
 def _count_specks(pixels: Points) -> int:
@@ -80,15 +93,13 @@ def _count_specks(pixels: Points) -> int:
 
 
 def _least(signal: Signal) -> float:
-    return max(_OF_RANGE * (signal.white - signal.black), _OF_NOISE * signal.noise)
+    return max(_OF_RANGE * signal.span, _OF_NOISE * signal.noise)
 
 
-def _ring(pixels: Pixels, points: Points) -> Floats:
-    rows, columns = (points[:, None] + _RING).transpose(2, 0, 1)
-    brightest: Floats = pixels[rows, columns].max(axis=1).astype(np.float32)
-    return brightest
-
-
-def _excess(pixels: Pixels, points: Points) -> Floats:
-    excess: Floats = pixels[points[:, 0], points[:, 1]] - _ring(pixels, points)
+def _excess(pixels: Pixels, points: Points, offsets: Points) -> Doubles:
+    """(K, offsets): by how much pixels near each point outshine a ring around it, in any colour."""
+    inner, ring = (
+        pixels[*(points[:, None] + each).transpose(2, 0, 1)] for each in (offsets, _RING)
+    )
+    excess: Doubles = (inner - ring.max(axis=1, keepdims=True).astype(float)).max(axis=2)
     return excess

@@ -1,29 +1,27 @@
 """A frame with more noise than the rest, whose grain would pass for detail.
 
 Defocus weakens fine detail more than coarse. So where a frame has less coarse detail than its
-neighbour, all the fine detail that it has beyond the neighbour's is noise.
+neighbour, and yet keeps more of its fine detail, all over at about one level, that is noise.
 """
 
 import numpy as np
 
 from allsharp.base.pixels import Pixels
 
-_BLURRIER = 0.97  # of the coarse amplitude
-_FEWEST_CELLS = 0.03
-_NOISIER = 1.8
+_BLURRIER = 0.9  # of the coarse amplitude
+_FEWEST_CELLS, _MOST_OF_THEM = 0.03, 0.7
+_NOISIER, _LEVEL = 1.8, 1.5  # ratios of amplitudes
 
 
 def noise_ratios(detail: Pixels) -> dict[int, float]:
     """From `Evidence.detail`: each such frame's noise over that of the others."""
-    fine = detail[..., 0].reshape(len(detail), -1).astype(np.float32)
-    coarse = detail[..., 2].reshape(len(detail), -1).astype(np.float32)
-    floors = np.quantile(fine, 0.1, axis=1)
+    fine, coarse = (detail[..., b].reshape(len(detail), -1).astype(np.float32) for b in (0, 2))
+    floors, higher = np.quantile(fine, (0.1, 0.4), axis=1)
     usual, ratios = np.quantile(floors, 0.5, method="lower") + 1e-6, {}
-    for index in np.flatnonzero(floors > _NOISIER * usual).tolist():
+    for index in np.flatnonzero((floors > _NOISIER * usual) & (higher < _LEVEL * floors)).tolist():
         others = [n for n in (index - 1, index + 1) if 0 <= n < len(fine)]
-        crossed = [
-            (coarse[index] < _BLURRIER * coarse[n]) & (fine[index] > 1.3 * fine[n]) for n in others
-        ]
-        if np.logical_or.reduce(crossed).mean() > _FEWEST_CELLS:
+        blurrier = coarse[index] < _BLURRIER * coarse[others]
+        keeps_more = fine[index] * coarse[others] > fine[others] * coarse[index]
+        if blurrier.mean() > _FEWEST_CELLS and keeps_more[blurrier].mean() > _MOST_OF_THEM:
             ratios[index] = round(float(floors[index] / usual), 2)
     return ratios

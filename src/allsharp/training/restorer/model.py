@@ -6,8 +6,7 @@ from torch import Tensor, nn
 from allsharp.networks.restorer_inputs import FEATURES, MEMORY, REACH, WEIGHTS
 from allsharp.training.export import Switch
 
-# Multiples of 16, which is how onnxruntime blocks channels. Most pixels are on the finest level.
-_FINE_WIDTH, _COARSE_WIDTH = 16, 32
+_WIDTH = 32  # a multiple of 16, which is how onnxruntime blocks channels
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
@@ -30,12 +29,15 @@ def _with_edges(planes: Tensor) -> Tensor:
 class Stage(nn.Module):
     """Unless it repeats the edges, its answer is smaller by `REACH` on each side."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.read = _convolution(FEATURES + MEMORY, width, 1)
-        self.layers = nn.ModuleList(_convolution(width, width, 3) for _ in range(REACH))
-        self.write = _convolution(2 * width, WEIGHTS + MEMORY, 1)
+        self.read = _convolution(FEATURES + MEMORY, _WIDTH, 1)
+        self.layers = nn.ModuleList(_convolution(_WIDTH, _WIDTH, 3) for _ in range(REACH))
+        self.write = _convolution(2 * _WIDTH, WEIGHTS + MEMORY, 1)
         with torch.no_grad():
+            for layer in self.layers:  # each starts near the identity, as a residual one would
+                assert isinstance(layer, nn.Conv2d)
+                layer.weight.mul_(0.5)[..., 1, 1] += torch.eye(_WIDTH)
             self.write.weight[:WEIGHTS] = 0  # it starts as the plain pyramid
 
     def forward(self, planes: Tensor, *, repeat_edges: bool = False) -> Tensor:
@@ -55,4 +57,4 @@ class Restorer(Switch):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine, self.coarse = Stage(_FINE_WIDTH), Stage(_COARSE_WIDTH)
+        self.fine, self.coarse = Stage(), Stage()

@@ -18,7 +18,7 @@ from allsharp.training.restorer.model import Restorer
 from allsharp.training.restorer.scenes import Example, example
 from allsharp.training.task import Batch
 
-STEPS = 90_000
+STEPS = 60_000
 VALIDATION_SCENES = 96
 
 _BATCH_SIZE = 4
@@ -28,7 +28,7 @@ _FIRST_POOL, _POOL, _STEPS_PER_SCENE = 1000, 3600, 5
 _NEGLIGIBLE = (0.8 / 255) ** 2
 _COARSE_SHARE = 0.25
 # Mottle on a smooth area costs little PSNR but shows, so fine errors also count block by block.
-_MOTTLE, _BLOCK, _UNSEEN = 0.15, 8, (0.3 / 255) ** 2
+_MOTTLE, _BLOCK, _UNSEEN = 0.06, 8, (0.3 / 255) ** 2
 _SCENE, _BATCH, _HELD_OUT = range(3)
 
 
