@@ -128,10 +128,10 @@ def memory(scratch, arguments):
 def planning(scratch, arguments):
     """Stacks of 20 frames with capture times, in a tree and in one flat folder."""
     placeholder, sweeps = datetime(2000, 1, 1), []
-    for seed in range(5):
-        tags, stream = Image.Exif(), BytesIO()
-        tags[IFD.Exif] = {Base.DateTimeOriginal: f"{placeholder:%Y:%m:%d %H:%M:%S}"}
-        tiny_frames(seed, 1)[0].save(stream, "jpeg", exif=tags)
+    tags = Image.Exif()
+    tags[IFD.Exif] = {Base.DateTimeOriginal: f"{placeholder:%Y:%m:%d %H:%M:%S}"}
+    for frame in (frame for seed in range(5) for frame in tiny_frames(seed, 20)):
+        frame.save(stream := BytesIO(), "jpeg", exif=tags)
         sweeps.append(stream.getvalue())
     for count in (scaled(500, arguments) * 20, scaled(5000, arguments) * 20):
         tree, flat = scratch / f"tree{count}", scratch / f"flat{count}"
@@ -142,7 +142,7 @@ def planning(scratch, arguments):
             path = tree / f"{stack:05}" / f"{number:06}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
             stamps = (f"{time:%Y:%m:%d %H:%M:%S}".encode() for time in (placeholder, when))
-            path.write_bytes(sweeps[stack % 5].replace(*stamps))
+            path.write_bytes(sweeps[number % len(sweeps)].replace(*stamps))
             os.link(path, flat / path.name)
         seconds = [measure(*batch(r, scratch / "out", "--dry-run")).seconds for r in (tree, flat)]
         print(f"planning {count:,} files: tree {seconds[0]:.1f} s, flat {seconds[1]:.1f} s")

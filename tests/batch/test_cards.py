@@ -174,3 +174,20 @@ def test_the_review_page_links_to_pages_and_counts_every_frame(tmp_path):
     assert "7 frames in" in page
     assert "IMG_0008.JPG (a single shot)" in page
     assert "from 6 of 7 frames" in (tmp_path / "out/allsharp/reports/IMG_0001.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_every_shot_of_any_card_is_in_one_stack_or_left_alone(tmp_path, seed):
+    rng, card = np.random.default_rng(seed), tmp_path / "card"
+    shape = [(64, 96), (1, 1), (33, 600), (40, 9)][seed % 4]
+    pictures = [cv2.resize(frame, shape[::-1]) for frame in (*frames_of(0, 4), frames_of(1)[0])]
+    pictures += [np.zeros_like(pictures[0]), pictures[0].swapaxes(0, 1)]
+    for number, start in enumerate(np.cumsum(rng.choice([0, 1, 1, 1, 20], 20)).tolist(), 1):
+        shoot(card, [pictures[rng.integers(len(pictures))]], first=number, start=start)
+    cut = card / f"IMG_{rng.integers(1, 21):04}.JPG"
+    cut.write_bytes(cut.read_bytes()[:-200])
+    summary = planned(card)
+    assert not any(item.stack.error for item in summary.planned)
+    used = [path for item in summary.planned for path in item.stack.inputs]
+    assert sorted(used + summary.singles) == sorted(card.iterdir())

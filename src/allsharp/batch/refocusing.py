@@ -70,7 +70,7 @@ def _focus_moves(shots: list[Shot], side: int) -> bool:
     middle, softer_ones = len(shots) // 2, [0] * len(shots)
     for first, second in sorted(combinations(places, 2), key=lambda pair: middle not in pair):
         pair = grey(first), grey(second)
-        if pair[0] is None or pair[1] is None or min(*pair[0].shape, *pair[1].shape) < _LEAST_SIDE:
+        if pair[0] is None or pair[1] is None or _is_too_narrow(pair[0]):
             return True
         change = _compare(pair[0], pair[1])
         softer_ones[first] += change.softer
@@ -80,6 +80,10 @@ def _focus_moves(shots: list[Shot], side: int) -> bool:
         if all(change) or max(softer_ones) > 1:
             return True
     return False
+
+
+def _is_too_narrow(grey: Floats) -> bool:
+    return bool(min(grey.shape) < _LEAST_SIDE * max(max(grey.shape) // STUDY, 1))
 
 
 def _compare(first: Floats, second: Floats) -> _Change:

@@ -128,7 +128,7 @@ def goes_on(before: Sequence[Shot], after: Sequence[Shot]) -> bool:
     sides = before[-_LONGEST:], after[:_LONGEST]
     earlier, later = (Series.of(side).without_odd_ones().shots for side in sides)
     series, step = Series.of([*earlier, *later]), len(earlier)
-    if len(series.shots) < 3 or step == len(series.shots) or series.turn(step) > _LONG_STEP:
+    if len(series.shots) < 3 or not (earlier and later) or series.turn(step) > _LONG_STEP:
         return False
     across, usual = series.distance(step - 1, step), max(series.steps_beside(step))
     if series.seen_twice(0, step)[0] > _TWICE or across > _LONG_STEP * usual:
