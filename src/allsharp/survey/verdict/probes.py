@@ -22,8 +22,8 @@ _STILL_PATCHES, _MOVING_PATCHES, _RIVALS = 16, 16, 5
 _OVER_NOISE = 2.0
 _NOTICED = 0.01  # of the attention: a ghost catches the eye sooner than softness
 _SOFTER, _SOFT_SHARE = 0.6, 0.25  # of the best frame's amplitude, in this share of the patches
-# With a ghost of half its strength, a picture correlates with itself by 0.89.
-_UNEXPLAINED, _FEWEST = 0.89, 3
+# With a ghost of a third of its strength, a picture correlates with itself by 0.95.
+_UNEXPLAINED, _FEWEST = 0.95, 3
 
 
 @dataclass(frozen=True, eq=False)
