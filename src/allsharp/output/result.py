@@ -114,7 +114,7 @@ class Result:
 
     @property
     def verdict(self) -> dict[str, Any] | None:
-        """That of the report; None for one frame, or a blend that was neither aligned nor screened."""
+        """That of the report; None for one frame, or a blend neither aligned nor screened."""
         verdict: dict[str, Any] | None = self.report["verdict"]
         return verdict
 
