@@ -155,7 +155,7 @@ class AlignedStack:
         return replace(self, region=region.moved(self.region.top, self.region.left))
 
     def in_source_order(self, pixels: Pixels) -> Pixels:
-        """(H, W, C) pixels with their channels, and their scale, put back as the source has them."""
+        """(H, W, C) pixels with the source's own order of channels, and its own scale."""
         if self.scale != 1:
             pixels = np.divide(pixels, self.scale, dtype=np.float64).astype(self.dtype)
         return _reordered(pixels, np.argsort(self._channel_order).tolist())

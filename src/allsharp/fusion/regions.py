@@ -13,7 +13,7 @@ from allsharp.fusion.aligned import AlignedStack
 from allsharp.fusion.protocol import Fused, Plan
 from allsharp.tiles import Region
 
-WORKING_BYTES = 3 * 2**30
+WORKING_BYTES = 8 * 2**30
 """The most that a method's own arrays may take. Each further region reads the frames again."""
 _BESIDE_RESULT = 0.8  # of a method's own budget, once earlier regions' results must be held too
 

@@ -81,7 +81,9 @@ class Evidence:
     def zone(self) -> Floats:
         """1 around the cells that moved, and around the suspect ones that adjoin them."""
         reach = np.ones((_ZONE_REACH, _ZONE_REACH), np.uint8)
-        _, parts = cv2.connectedComponents(cv2.dilate(np.uint8(self.unrest > _SUSPECT), reach))
+        _, parts = cv2.connectedComponents(
+            cv2.dilate(np.asarray(self.unrest > _SUSPECT, np.uint8), reach)
+        )
         return np.isin(parts, parts[self.moving.any(axis=0)]).astype(np.float32)
 
     def sharpest(self, alignment: Alignment) -> dict[int, Pixels]:

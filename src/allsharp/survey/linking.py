@@ -133,7 +133,7 @@ class Linker:
 
     def evened(self, index: int, alignment: Alignment) -> tuple[Floats, Floats]:
         """A frame in colour and in grey, at the stack's exposure."""
-        gains = np.float32(alignment.gains[index])
+        gains: Pixels = np.asarray(alignment.gains[index], np.float32)
         if (own := alignment.treatments.get(index)) and own.shading is not None:
             height, width = self.frames[index].shape
             gains = gains * grids.resized(own.shading, (height // self.scale, width // self.scale))
@@ -176,7 +176,11 @@ class Linker:
             evened = second * np.exp(smooth if clear else np.float32(metered))
             changes = cv2.blur(np.nan_to_num((first - evened.clip(None, 1)).mean(axis=2)), (4, 4))
             if self.options.exposure != "none":
-                log_gain, uneven, is_uneven = metered, smooth + (not smooth.any()) * metered, clear
+                log_gain, uneven, is_uneven = (
+                    metered,
+                    smooth + (not smooth.any()) * metered.astype(np.float32),
+                    clear,
+                )
         found = np.zeros((*self.grid, 2), np.float32)
         if fixed.view and link.usable:
             height, width = fixed.view.levels[0].shape
@@ -255,7 +259,7 @@ class Linker:
     def _look(self, picture: Floats, grey: Floats) -> Look:
         reduction = _halvings((grey.shape[0], grey.shape[1]), 2 * _THUMBNAIL_SIDE)
         view = pair.View.of(grey, self.ignored) if self.aligning else None
-        if self.bordered:
+        if self.bordered and self.ignored is not None:
             picture = np.where(np.atleast_3d(self.ignored), np.float32(np.nan), picture)
         return Look(view, exposure.thumbnail(picture, reduction), reduction)
 
@@ -269,7 +273,7 @@ class Linker:
 
 
 def usual_white(frames: Frames, correction: Correction) -> float:
-    """That of the values' format, by a small view in which a few bright pixels count for nothing."""
+    """That of the values' format, by a small view in which a few bright pixels do not count."""
     if frames.dtype == np.uint8:
         return 255.0
     scale = _halvings(frames.shape, 2 * _THUMBNAIL_SIDE)

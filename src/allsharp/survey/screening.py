@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-import cv2
 import numpy as np
 
 from allsharp.base.pixels import Pixels
@@ -43,7 +42,7 @@ class Registration:
         corrections = self._without_strays, self._within_borders, self._in_order, self._past_pattern
         for correct in corrections if screening else ():
             done = correct(done) if done.steps else done
-        sharpest = done.evidence and done.evidence.sharpest(done.alignment)
+        sharpest = done.evidence.sharpest(done.alignment) if done.evidence else None
         specks = screening and done.alignment.model != "none"
         signal, suspects = sample(
             done.linker.frames, self.correction, self.workers, specks=specks, sharpest=sharpest
@@ -101,11 +100,11 @@ class Registration:
         insides = {linker.insides.get(place) for place in range(len(frames))}
         if len(insides) == 1 or 2 * len(linker.insides) < len(frames) - 1 or not one_sensor(frames):
             return done
-        mask = np.zeros((height, width), np.uint8)
+        clear = Region(0, 0, height, width)
         for inside in linker.insides.values():
-            mask |= cv2.rectangle(
-                np.ones_like(mask), inside[1::-1] + inside[:1:-1], (0,), cv2.FILLED
-            )
+            clear = clear.grown(0, within=inside)
+        mask = np.ones((height, width), np.uint8)
+        mask[clear.slices] = 0
         self._actions.append(Action("borders", (), "the frames' black borders were left out"))
         return self._pass(done.order, mask)
 

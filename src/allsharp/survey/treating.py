@@ -21,6 +21,7 @@ from allsharp.survey.screen.signal import Signal
 
 _FLICKER = 1.03
 _MORE_BLOWN, _GLINTS = 2.0, 0.002  # times the usual share of white; a share of the picture
+_MOST_RESTLESS = 0.25
 _SMEAR = 1.0  # pixels at reduced size
 
 
@@ -75,14 +76,16 @@ def with_sensor(
     linker, alignment = done.linker, done.alignment
     if alignment.model == "none" or not one_sensor(linker.frames):
         return done  # nothing moves, so nothing leaves a trail or can be told apart
-    unknown = cv2.resize(np.uint8(restless), done.greys[0].shape[::-1]) > 0
+    if restless.mean() > _MOST_RESTLESS:
+        return done  # what seems fixed to the sensor may be a part that the transforms miss
+    unknown = cv2.resize(np.asarray(restless, np.uint8), done.greys[0].shape[::-1]) > 0
     done, drawn = _with_overlay(done, unknown)
     unknown |= drawn
     matrices = alignment.matrices[sorted(linker.greys)]
 
     def is_known(points: Pixels) -> Pixels:
         rows, columns = np.minimum(points // linker.scale, np.subtract(unknown.shape, 1)).T
-        return ~unknown[rows, columns]
+        return np.asarray(~unknown[rows, columns])
 
     found = dust.shadows(done.greys, matrices, linker.scale, workers)
     shadows = tuple(shadow for shadow in found if is_known(np.array(shadow.region[:2])))
@@ -116,7 +119,10 @@ def _with_overlay(done: Pass, unknown: Pixels) -> tuple[Pass, Pixels]:
         return done, mask
     allowed, flags = {}, cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     for place, matrix in enumerate(matrices):
-        own = cv2.warpPerspective(np.uint8(mask), matrix, mask.shape[::-1], flags=flags) > 0
+        own = (
+            cv2.warpPerspective(np.asarray(mask, np.uint8), matrix, mask.shape[::-1], flags=flags)
+            > 0
+        )
         earlier = alignment.treatments.get(place, Treatment()).allowed
         free = True if earlier is None else grids.resized(earlier, mask.shape) > 0.24
         allowed[place] = free | mask if place == alignment.reference else free & ~mask & ~own

@@ -14,7 +14,7 @@ from allsharp.fusion.methods import blend, restoring
 from allsharp.fusion.methods.pyramid import Pyramid, working_bytes
 from allsharp.fusion.protocol import Fused, Plan
 from allsharp.io.frames import Frames
-from allsharp.networks.restorer_inputs import KIND, MEMORY
+from allsharp.networks.restorer_inputs import KIND
 from allsharp.networks.session import SHIPPED, Network
 
 _FINEST_RESTORED = {1: 0, 2: 1, 4: 1, 8: 2}
@@ -35,7 +35,7 @@ class Auto:
             fuse=partial(_fuse, network, finest),
             margin=plain.margin + 2 * (restoring.MARGIN + 1) * plain.grid,
             bytes_per_pixel=_bytes_per_pixel(stack.channels, finest),
-            map_step=2 << finest,
+            map_step=4 << finest,
         )
 
 
@@ -47,12 +47,12 @@ def most_bytes(frames: Frames) -> tuple[float, float]:
 
 
 def _bytes_per_pixel(channels: int, finest: int) -> float:
-    notes = 4 * MEMORY / 12 / 4**finest
-    return blend.bytes_per_pixel(channels, 2 << finest, finest) + notes
+    """The network's notes take the room of the frames, which are done with by then."""
+    return blend.bytes_per_pixel(channels, 4 << finest, finest)
 
 
 def _fuse(network: Network, finest: int, stack: AlignedStack) -> Fused:
-    sums = blend.Blend(stack, peak_level=finest + 1, kept_from=finest)
+    sums = blend.Blend(stack, peak_level=finest + 2, kept_from=finest)
     sums.add_frames()
     image, peak = sums.collapse(restoring.Restoring(network, sums, finest), finest), sums.peak
     del sums  # the maps take its room

@@ -37,7 +37,7 @@ Rebuild = Callable[[int, Floats, Region], Floats]
 
 def bytes_per_pixel(channels: int, map_step: int, kept_from: int | None = None) -> float:
     """Sums at every level, one frame's coarser levels, the focus peaks, and what else is kept."""
-    kept = 0 if kept_from is None else (6 * channels + bands.PICTURES) * 4 / 3 / 4**kept_from
+    kept = 0 if kept_from is None else (6 * channels + bands.PICTURES) * 4 / 3 * 0.25**kept_from
     return (channels + 1) * 4 * (4 / 3 + 1 / 3) + 28 / map_step**2 + kept
 
 
@@ -56,7 +56,7 @@ class Blend:
         self._count = LEVELS + self.finest
         first_kept = self._count if kept_from is None else kept_from
         self.levels = [self._level(depth, depth >= first_kept) for depth in range(self._count)]
-        self.peak = FocusMap(self.canvas(peak_level))
+        self.peak = FocusMap(self.canvas(peak_level), max(8 << self.finest >> peak_level, 1))
         self._local = threading.local()
         self._only_picture: Pixels | None = None
 

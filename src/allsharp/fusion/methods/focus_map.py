@@ -16,41 +16,44 @@ from allsharp.fusion.methods.peaks import Peaks
 from allsharp.fusion.methods.regularise import enlarge
 from allsharp.tiles import Region
 
-_WIDE_STEP = 4
 _STRONGER = 2.0  # times the wide window's energy
 _SAME_PEAK = 0.75  # frames
 
 
 class FocusMap:
-    def __init__(self, canvas: Region) -> None:
-        self.small, self._wide = Peaks(*canvas.shape), Peaks(*canvas.reduced(_WIDE_STEP).shape)
+    def __init__(self, canvas: Region, wide_step: int) -> None:
+        """The wide window is followed at every `wide_step`-th pixel of the map."""
+        self._step = wide_step
+        self._small, self._wide = Peaks(*canvas.shape), Peaks(*canvas.reduced(wide_step).shape)
         self._canvas = canvas
 
     def additions(self, energy: Floats, position: int) -> list[Callable[[], None]]:
         """The jobs that take in one frame. The rows of `energy` are padded to whole lanes."""
 
         def widely() -> None:
-            pooled = cv2.pyrDown(cv2.pyrDown(energy[:, : self._canvas.width]))
+            pooled: Pixels = energy[:, : self._canvas.width]
+            for _ in range(self._step.bit_length() - 1):
+                pooled = cv2.pyrDown(pooled)
             self._wide.add(cv2.GaussianBlur(pooled, (3, 3), 0), position)
 
-        return [lambda: self.small.add(energy, position), widely]
+        return [lambda: self._small.add(energy, position), widely]
 
     def maps(self, count: int, workers: Workers) -> tuple[Floats, Floats]:
         """The place of the peak, between frames, and how clearly it stands out (0 to 1)."""
-        depth, confidence = self.small.maps(count, workers)
+        depth, confidence = self._small.maps(count, workers)
         wide_depth = self._wide.maps(count, workers)[0]
-        wide_energy = enlarge(np.ascontiguousarray(self._wide.best), _WIDE_STEP, depth.shape)
+        wide_energy = enlarge(np.ascontiguousarray(self._wide.best), self._step, depth.shape)
         # Across a step in depth, a mean would name a frame that shows neither side.
         nearest, smooth = (
-            _nearest(wide_depth, depth.shape),
-            enlarge(wide_depth, _WIDE_STEP, depth.shape),
+            _nearest(wide_depth, self._step, depth.shape),
+            enlarge(wide_depth, self._step, depth.shape),
         )
         wide = np.where(cv2.absdiff(nearest, smooth) < _SAME_PEAK / 2, smooth, nearest)
-        own = (self.small.best > _STRONGER * wide_energy) | (cv2.absdiff(depth, wide) < _SAME_PEAK)
+        own = (self._small.best > _STRONGER * wide_energy) | (cv2.absdiff(depth, wide) < _SAME_PEAK)
         np.copyto(depth, wide, where=~own)
         return depth, confidence
 
 
-def _nearest(values: Floats, shape: tuple[int, ...]) -> Pixels:
-    flags, matrix = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, np.eye(2, 3) / _WIDE_STEP
+def _nearest(values: Floats, step: int, shape: tuple[int, ...]) -> Pixels:
+    flags, matrix = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, np.eye(2, 3) / step
     return cv2.warpAffine(values, matrix, shape[::-1], None, flags, cv2.BORDER_REPLICATE)

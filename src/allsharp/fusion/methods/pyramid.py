@@ -7,8 +7,7 @@ from allsharp.fusion.methods.blend import LEVELS, Blend, bytes_per_pixel
 from allsharp.fusion.protocol import Fused, Plan
 
 _REACH = 6  # in pixels of the coarsest level
-# Bytes for each pixel of the canvas, so that a stack is cut into as few regions at any size.
-_BUDGET, _USUAL_PIXELS = 34, 12e6
+_BUDGET, _SPARE_BYTES = 64, 110e6  # for each pixel of the canvas, and beside the libraries
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,9 @@ class Pyramid:
 
 
 def working_bytes(shape: tuple[int, int], channels: int, itemsize: int) -> float:
-    # Deep frames take more room while they are decoded, which leaves less for the sums.
-    allowed = max(_BUDGET - 3 * channels * (itemsize - 1), _BUDGET / 2)
-    return allowed * max(shape[0] * shape[1], _USUAL_PIXELS)
+    """With two frames in hand. Deep frames leave less for the sums, and may need two regions."""
+    allowed = max(_BUDGET - 2 * channels * itemsize, _BUDGET / 2)
+    return allowed * shape[0] * shape[1] + _SPARE_BYTES
 
 
 def _fuse(stack: AlignedStack) -> Fused:

@@ -17,7 +17,7 @@ from allsharp.base.lanes import (
     whole_lanes,
 )
 from allsharp.base.pixels import Floats
-from allsharp.fusion.methods import single_level
+from allsharp.fusion.methods import bands, single_level
 from allsharp.fusion.methods.blend import Blend, enlarged
 from allsharp.fusion.methods.evidence import doubled, gather, repeat_outwards
 from allsharp.networks import restorer_inputs as inputs
@@ -64,11 +64,9 @@ class Restoring:
             Evidence(*(_filled(p, inner, shape) for p in parts)),
         )
         if is_early:
-            peaks = np.stack(
-                [blend.peak.small.best[known.slices], blend.peak.small.position[known.slices]]
-            )
-            peaks = _filled(peaks, inner, shape)
-            answer = single_level.answer(self._network, evidence, peaks, blend.stack)
+            sums = blend.levels[depth].means[known.slices[0], :, known.slices[1]]
+            positions = _filled(sums[:, bands.POSITION] / sums[:, bands.WEIGHT], inner, shape)
+            answer = single_level.answer(self._network, evidence, positions, blend.stack)
         else:
             notes = _filled(enlarged(self._notes[depth + 1], known), inner, shape)
             answer = self._answer(depth, evidence, notes)

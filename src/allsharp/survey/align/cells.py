@@ -125,7 +125,7 @@ def _without_last(sums: Doubles) -> Doubles:
 
 
 def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles, Pixels]:
-    """For each cell: its shift, the precision of that, its likeness and contrast; and `Matches`' last two."""
+    """Each cell's shift, its precision, likeness, contrast and misfit, and whether it moved."""
     common, steepness = sums[:, 6, 6].clip(0), (sums[:, 0, 0] + sums[:, 1, 1]).clip(0) / 16
     total = sums[:, 2, 2].clip(0)
     # 1 for equal contrast, and 0 where one frame is blank, which a gain would explain perfectly.
@@ -153,7 +153,7 @@ def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles
         (unexplained - _MOSTLY * total - noise).clip(0) / (steepness + noise + _FAINT)
     )
     misfits *= balance  # a pattern that comes into focus is no motion
-    moved = unexplained - residual > _MOSTLY * total
+    moved = unexplained - residual > np.maximum(_MOSTLY * total, _FAINT / 2)
     return steps, precisions, likeness, np.sqrt(np.minimum(gradient, common)), misfits, moved
 
 

@@ -34,7 +34,7 @@ def resized(values: Pixels, grid: Shape) -> Floats:
         cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
     )
     moved = cv2.warpAffine(
-        np.float32(values), matrix, grid[::-1], None, flags, cv2.BORDER_REPLICATE
+        np.asarray(values, np.float32), matrix, grid[::-1], None, flags, cv2.BORDER_REPLICATE
     )
     return np.asarray(moved, np.float32).reshape(*grid, *values.shape[2:])
 

@@ -1,1 +1,1 @@
-"""Parts that move on their own: noticing them, following them, and taking the rest from one frame."""
+"""Parts that move on their own: noticing and following them, or taking them from one frame."""

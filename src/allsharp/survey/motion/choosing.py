@@ -18,11 +18,11 @@ from allsharp.survey.motion.small import Small, blurred, moved, places
 
 MOST_FRAMES = 16  # as many as `lanes.LANES`
 
-_DETAIL, _CONTRADICTION, _SEAM = 1.5, 0.5, 0.5
+_DETAIL, _CONTRADICTION, _SEAM = 1.5, 0.4, 0.3
 _UNSEEN = 1.0
 _BLURS = 1, 2, 4, 8
 _SHARPER = 1.4  # times the energy
-_ALIKE, _UNLIKE = 0.012, 0.05
+_ALIKE, _UNLIKE = 0.012, 0.08
 _REACH = 11  # pixels
 _STILL_SHARP = 0.3  # of the best frame's energy
 
@@ -61,9 +61,9 @@ def choose(
     against = np.array(workers.map(lambda own: _Blurs.of(own.colours).contradiction(fixed), placed))
     seen, colours = np.array([p.seen for p in placed]), np.array([p.colours for p in placed])
     lost = np.sqrt(best) * (1 - ((energies + floor) / (best + floor)) ** 2)
-    costs = _DETAIL * lost + _CONTRADICTION * against + np.float32(_UNSEEN) * ~seen
-    labels = cheapest_labels(costs, colours * np.float32(_SEAM))
-    rows, columns = np.indices(labels.shape, sparse=True)
+    costs = _DETAIL * lost + _CONTRADICTION * against + np.asarray(_UNSEEN, np.float32) * ~seen
+    labels = cheapest_labels(costs, colours * np.asarray(_SEAM, np.float32))
+    rows, columns = np.ogrid[: len(labels), : labels.shape[1]]
     whole, outside = colours[labels, rows, columns], ~_grown(zone, (against * seen).max(axis=0))
 
     def allowed(index: int) -> Pixels:
@@ -77,7 +77,9 @@ def choose(
 def _grown(zone: Floats, contradiction: Floats) -> Pixels:
     """The zone, with all that joins it in which some frame contradicts the reference."""
     start = cv2.resize(zone, contradiction.shape[::-1]) > 0.5
-    unlike = cv2.dilate(np.uint8(blurred(contradiction, 1) > _UNLIKE), np.ones((_REACH, _REACH)))
+    unlike = cv2.dilate(
+        np.asarray(blurred(contradiction, 1) > _UNLIKE, np.uint8), np.ones((_REACH, _REACH))
+    )
     _, parts = cv2.connectedComponents(unlike | start)
     return np.isin(parts, np.unique(parts[start]))
 

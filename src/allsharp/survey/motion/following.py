@@ -17,7 +17,8 @@ from allsharp.survey.motion.small import Small, blurred, moved, places
 
 _STEP = 4  # pixels between the nodes of a field
 _SMALLEST_SIDE = 32
-_BETTER = 0.8  # of the squared difference
+_INVISIBLE = 0.001  # of white
+_BETTER, _SLIGHTLY_BETTER = 0.8, 0.98  # of the squared difference
 _FAR = 0.03
 _ALONE = 10  # per square pixel
 _SMOOTHING, _WINDOW = 2.0, 2.0  # pixels; nodes
@@ -52,11 +53,11 @@ def follow(frames: Sequence[Small], reference: int, workers: Workers) -> list[Fl
             return chained[index]
         in_focus = (energies[index] / (best + 2 * floor)) ** 4
         frame, flow = frames[index], chained[index]
-        flow = cv2.resize(_spread(_on_nodes(flow), in_focus), shape[::-1])
+        flow = _resized(_spread(_on_nodes(flow), in_focus), shape)
         flow += _remainder(moved(frame.grey, frame.points(here + flow)), greys[reference])
-        flow = cv2.resize(_spread(_on_nodes(flow), in_focus), shape[::-1])
+        flow = _resized(_spread(_on_nodes(flow), in_focus), shape)
         shifts = _verified(frame, flow, target, in_focus)
-        smooth = cv2.resize(blurred(shifts, 1), shape[::-1])
+        smooth = _resized(blurred(shifts, 1), shape)
         return np.asarray(smooth * (np.abs(smooth).max() > _NEGLIGIBLE), np.float32)
 
     return workers.map(field, range(len(frames)))
@@ -90,10 +91,14 @@ def _remainder(moving: Floats, fixed: Floats) -> Floats:
     xx, yy, xy = sums[..., 0, 0] + damping, sums[..., 1, 1] + damping, sums[..., 0, 1]
     u, v = sums[..., 0, 2], sums[..., 1, 2]
     shifts = np.dstack((yy * u - xy * v, xx * v - xy * u)) / (xx * yy - xy * xy)[..., None]
-    return np.asarray(cv2.resize(shifts.astype(np.float32), fixed.shape[::-1]), np.float32)
+    return _resized(shifts.astype(np.float32), fixed.shape)
 
 
-def _on_nodes(values: Floats) -> Floats:
+def _resized(nodes: Floats, shape: tuple[int, ...]) -> Floats:
+    return np.asarray(cv2.resize(nodes, shape[::-1]), np.float32)
+
+
+def _on_nodes(values: Pixels) -> Floats:
     size = max(values.shape[1] // _STEP, 2), max(values.shape[0] // _STEP, 2)
     return np.asarray(cv2.resize(values, size, interpolation=cv2.INTER_AREA), np.float32)
 
@@ -112,18 +117,22 @@ def _verified(frame: Small, chained: Floats, target: Floats, weights: Floats) ->
         squares = _on_nodes((moved(shapes, frame.points(here + shifts)) - target) ** 2)
         return _pooled(squares * (weights + 1e-3))
 
+    unseen = _INVISIBLE**2 * _pooled(weights + 1e-3)
     chosen, least = np.zeros_like(_on_nodes(chained)), misfit(np.zeros_like(here))
-    for shifts in (unmoved, chained):
+    at_rest = np.full(least.shape, not unmoved.any())
+    for shifts in (unmoved, chained) if unmoved.any() else (chained,):
+        # On a tripod most things are at rest. A camera that wanders shifts each depth a little.
         own = misfit(shifts)
-        better = own < _BETTER * least
+        better = own + unseen < np.where(at_rest, _BETTER, _SLIGHTLY_BETTER) * least
         chosen[better], least[better] = _on_nodes(shifts)[better], own[better]
+        at_rest |= better
     return chosen
 
 
 def _pooled(values: Floats) -> Floats:
     """Sums over what is near or, where that is next to nothing, over what is further."""
     near, far = (blurred(values, reach) for reach in _REACHES)
-    return near + far * np.float32(_FAR)
+    return near + far * np.asarray(_FAR, np.float32)
 
 
 def _spread(shifts: Floats, weights: Floats) -> Floats:

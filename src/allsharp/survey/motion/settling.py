@@ -65,7 +65,7 @@ def settle(
         if not (mask := choice.allowed[np.abs(np.subtract(keys, place)).argmin()]).all():
             allowed[place] = mask
     softened = cv2.resize(
-        np.float32(choice.softened), zone.shape[::-1], interpolation=cv2.INTER_AREA
+        np.asarray(choice.softened, np.float32), zone.shape[::-1], interpolation=cv2.INTER_AREA
     )
     return Settled(fields, allowed, softened > 0.5)
 

@@ -17,6 +17,7 @@ _LEAST_SHIFT = 0.6  # pixels of the level
 # cells are asked. They also see what moved too far for a shift to be measured.
 _LEAST_MISFIT, _FIRST_LARGE_LEVEL = 3.5, 2
 _LEAST_CHANGE = 0.1  # of white, in the mean of cells so large that blur moves little light out
+_WITH_MISFIT = 0.35  # of that
 
 
 def signs(link: Link, changes: Floats, shape: geometry.Shape, grid: geometry.Shape) -> Floats:
@@ -25,7 +26,7 @@ def signs(link: Link, changes: Floats, shape: geometry.Shape, grid: geometry.Sha
     `changes` is a coarse picture of how the light differs between the frames.
     """
     found = np.zeros((*grid, 2), np.float32)
-    found[..., CHANGED] = cv2.resize(np.abs(changes), grid[::-1]) / _LEAST_CHANGE
+    light = cv2.resize(np.abs(changes), grid[::-1]) / _LEAST_CHANGE
     for depth, matches in link.matches.items():
         level = shape[0] >> depth, shape[1] >> depth
         cells = max(grid[0] >> depth, 1), max(grid[1] >> depth, 1)
@@ -44,6 +45,8 @@ def signs(link: Link, changes: Floats, shape: geometry.Shape, grid: geometry.Sha
             np.dstack((shifted, misfits)), grid[::-1], interpolation=cv2.INTER_NEAREST
         )
         np.maximum(found, both, out=found)
+    # Defocus can turn a regular pattern inside out, but only motion also carries light away.
+    found[..., CHANGED] = np.maximum(light, np.minimum(found[..., CHANGED], light / _WITH_MISFIT))
     return found
 
 

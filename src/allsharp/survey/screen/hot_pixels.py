@@ -37,8 +37,10 @@ def suspects(samples: Sequence[Pixels], signal: Signal, workers: Workers) -> Poi
         above, below, left, right = low[: -2 * r], low[2 * r :], low[:, : -2 * r], low[:, 2 * r :]
         around = cv2.max(cv2.max(above, below)[:, r:-r], cv2.max(left, right)[r:-r])
         excess = cv2.subtract(low[r:-r, r:-r], around)
-        hits = np.flatnonzero(excess > excess.dtype.type(least)) if excess.max() > least else []
-        rows, columns = np.divmod(np.unique(np.asarray(hits, np.intp) // colours), width - 2 * r)
+        if excess.max() <= least:
+            return np.empty((0, 2), np.intp)
+        hits = np.flatnonzero(excess > excess.dtype.type(least))
+        rows, columns = np.divmod(np.unique(hits // colours), width - 2 * r)
         return np.column_stack((rows + top + r, columns + r))
 
     tops = range(0, height - 2 * r if width > 2 * r and colours <= 4 else 0, _STRIP)

@@ -36,7 +36,7 @@ def fixed_pattern(greys: Sequence[Floats], workers: Workers) -> Pixels | None:
         return None
     dark = np.maximum.reduce(greys) < _DARK
     reach = np.ones((_MARGIN, _MARGIN), np.uint8)
-    if np.mean(cv2.dilate(np.uint8(steady), reach) & ~dark) > _MOST_SHARE:
+    if np.mean(cv2.dilate(np.asarray(steady, np.uint8), reach) & ~dark) > _MOST_SHARE:
         return None  # still land under drifting clouds, say
     return cv2.dilate((steady | dark).astype(np.uint8), reach)
 
@@ -51,9 +51,9 @@ def overlay(greys: Sequence[Floats]) -> Pixels:
     # By how much a pixel is brighter than a neighbour in every frame, or darker.
     contrast = np.maximum(least - cv2.erode(most, square), cv2.dilate(least, square) - most)
     drawn = (most - least < _SAME_VALUE) & (contrast > _CRISP)
-    drawn &= cv2.blur(np.float32(drawn), (9, 9)) > 0.06  # no lone speck
+    drawn &= cv2.blur(np.asarray(drawn, np.float32), (9, 9)) > 0.06  # no lone speck
     closed = cv2.morphologyEx(
-        np.uint8(drawn), cv2.MORPH_CLOSE, np.ones((_MARGIN, _MARGIN), np.uint8)
+        np.asarray(drawn, np.uint8), cv2.MORPH_CLOSE, np.ones((_MARGIN, _MARGIN), np.uint8)
     )
     mask = cv2.dilate(closed, square, iterations=2) > 0
     return np.asarray(mask & (mask.mean() < _MOST_SHARE / 2))

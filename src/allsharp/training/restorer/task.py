@@ -23,7 +23,7 @@ VALIDATION_SCENES = 96
 
 _BATCH_SIZE = 4
 _PEAK_RATE, _WARM_UP = 2e-3, 300
-# Rendering a scene costs several steps, so steps draw on a pool that grows. It takes 2.7 MB a scene.
+# Rendering a scene costs several steps, so steps draw on a growing pool, at 2.7 MB a scene.
 _FIRST_POOL, _POOL, _STEPS_PER_SCENE = 1000, 3600, 5
 _NEGLIGIBLE = (0.8 / 255) ** 2
 _COARSE_SHARE = 0.25
@@ -80,7 +80,7 @@ class RestorerTask:
         return descend(model, batch)
 
     def losses(self, output: list[Errors], batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Errors are weighed as PSNR weighs them, and those of coarser levels against the finest."""
+        """Errors are weighed as in PSNR, and those of coarser levels against the finest."""
         finest, *coarser = (_mean_squares(errors.restored) + _NEGLIGIBLE for errors in output)
         shares = [(level - _NEGLIGIBLE) / (finest + level).detach() for level in coarser]
         greys = [errors.restored.mean(0) for errors in output]
