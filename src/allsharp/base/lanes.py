@@ -22,7 +22,7 @@ from allsharp.base.pixels import Floats
 LANES = 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_STORED = {types.float32: _VECTOR, types.int16: ir.VectorType(ir.IntType(16), LANES)}
+_STORED = {types.float32: _VECTOR, types.uint16: ir.VectorType(ir.IntType(16), LANES)}
 _CACHE_LINE = 64
 
 
@@ -85,7 +85,7 @@ def _load(typing: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = _STORED[array.dtype]
         stored = builder.load(_pointer(context, builder, signature, values, vector), align=1)
-        return stored if vector is _VECTOR else builder.sitofp(stored, _VECTOR)
+        return stored if vector is _VECTOR else builder.uitofp(stored, _VECTOR)
 
     return (_lanes(array, index), emit) if array.dtype in _STORED else None
 
@@ -93,7 +93,7 @@ def _load(typing: Any, array: Any, index: Any) -> Any:
 def _store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         vector, lanes = _STORED[array.dtype], _spread(context, builder, value, values[2])
-        stored = lanes if vector is _VECTOR else builder.fptosi(lanes, vector)
+        stored = lanes if vector is _VECTOR else builder.fptoui(lanes, vector)
         builder.store(stored, _pointer(context, builder, signature, values, vector), align=1)
 
     return (types.void(array, index, value), emit) if array.dtype in _STORED else None
@@ -188,9 +188,9 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 load: Any = intrinsic(_load)
-"""load(array, (..., x)): the float32 or int16 values from there on."""
+"""load(array, (..., x)): the float32 or uint16 values from there on."""
 store: Any = intrinsic(_store)
-"""store(array, (..., x), lanes). An int16 array takes values in its range, less their fraction."""
+"""store(array, (..., x), lanes). A uint16 array takes values in its range, less their fraction."""
 load_pixels: Any = intrinsic(_load_pixels)
 """load_pixels(hwc, (y, x, 0), like): lanes for each of the len(like) channels."""
 prefetch: Any = intrinsic(_prefetch)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -123,11 +124,11 @@ class AlignedStack:
     def dtype(self) -> np.dtype[Any]:
         return self.source.dtype
 
-    @property
+    @cached_property
     def signal(self) -> Signal:
         return self.survey.signal.scaled(self.scale)
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """A factor on all values, which keeps extreme floats within reach of float32."""
         octaves = round(math.log2(self.survey.signal.span))

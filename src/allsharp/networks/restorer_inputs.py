@@ -102,6 +102,11 @@ def _soft(value: Any) -> Any:
     return value * 3 / root((_size(value) + 0.05) * (_size(value) + 2))
 
 
+@subroutine
+def _add(sums: Floats, plane: int, value: Any) -> None:
+    store(sums, (plane, 0), load(sums, (plane, 0)) + value)
+
+
 @kernel
 def describe(evidence: Evidence, noise: float, level: int, out: Floats) -> None:
     """Fill the `FEATURES`. `level` counts from the finest that is restored.
@@ -110,11 +115,11 @@ def describe(evidence: Evidence, noise: float, level: int, out: Floats) -> None:
     The channels are averaged as they are, and again turned so that blur darkens them all.
     """
     fine, half, context = evidence
-    colours = fine.shape[1]
+    colours, sums = fine.shape[1], np.empty((26, LANES), np.float32)
     for y in range(fine.shape[3]):
         for x in range(0, fine.shape[4], LANES):
             for plane in range(26):
-                store(out, (plane, y, x), 0)
+                store(sums, (plane, 0), 0)
             widest = sided = above(0, 1)
             for c in range(colours):
                 side, spread = _side(half, c, y, x, _spread(fine, c, y, x)), above(0, 1)
@@ -126,20 +131,19 @@ def describe(evidence: Evidence, noise: float, level: int, out: Floats) -> None:
                     band = load(fine, (BAND, c, phase, y, x))
                     terms = low, high, band, side * band, side * _outer(side, low, high)
                     for k in range(5):
-                        at = 4 * k + phase, y, x
-                        store(out, at, load(out, at) + terms[k])
+                        _add(sums, 4 * k + phase, terms[k])
                     spread = maximum(spread, high - low)
                 for k in range(3):
                     value = load(half, (k, c, y, x))
-                    store(out, (20 + k, y, x), load(out, (20 + k, y, x)) + value)
-                    store(out, (23 + k, y, x), load(out, (23 + k, y, x)) + side * value)
+                    _add(sums, 20 + k, value)
+                    _add(sums, 23 + k, side * value)
                 widest, sided = widest + spread, sided + side
             unit = widest * (1 / colours) + (noise + 1e-3)
             scale, brightness = (1 / colours) / unit, load(context, (BRIGHTNESS, y, x))
-            darkest = brightness + load(out, (0, y, x)) * (1 / colours)
-            brightest = brightness + load(out, (4, y, x)) * (1 / colours)
+            darkest = brightness + load(sums, (0, 0)) * (1 / colours)
+            brightest = brightness + load(sums, (4, 0)) * (1 / colours)
             for plane in range(26):
-                store(out, (plane, y, x), _soft(load(out, (plane, y, x)) * scale))
+                store(out, (plane, y, x), _soft(load(sums, (plane, 0)) * scale))
             strength = load(context, (STRENGTH, y, x))
             step, change = load(context, (DEPTH_STEP, y, x)), load(context, (DEPTH_CHANGE, y, x))
             store(out, (26, y, x), _squeezed(unit, 0.1))

@@ -92,7 +92,8 @@ class Evidence:
         gain, winners = fine.max(axis=0) - fine.min(axis=0), fine.argmax(axis=0)
         totals = np.bincount(winners.ravel(), gain.ravel() ** 2, len(fine))
         chosen = {}
-        for index in sorted(np.argsort(-totals, kind="stable")[:_SAMPLED_FRAMES].tolist()):
+        count = _SAMPLED_FRAMES - (len(fine) < 4 * _SAMPLED_FRAMES)  # each is decoded once more
+        for index in sorted(np.argsort(-totals, kind="stable")[:count].tolist()):
             ranked = np.argsort(-gain * (winners == index), axis=None, kind="stable")
             cells = np.column_stack(np.unravel_index(ranked[:_SAMPLED_PLACES], gain.shape))
             points = ((cells + 0.5) * np.divide(alignment.shape, gain.shape))[:, ::-1]

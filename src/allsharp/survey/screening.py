@@ -19,7 +19,7 @@ from allsharp.survey.passes import Pass, names
 from allsharp.survey.sampling import one_sensor, sample
 from allsharp.survey.screen import strays
 from allsharp.survey.screen.correction import Correction
-from allsharp.survey.screen.order import focus_order
+from allsharp.survey.screen.order import MOST_FRAMES, focus_order
 from allsharp.survey.screen.pattern import fixed_pattern
 from allsharp.survey.screen.signal import Signal
 from allsharp.tiles import Region
@@ -43,14 +43,14 @@ class Registration:
         for correct in corrections if screening else ():
             done = correct(done) if done.steps else done
         sharpest = done.evidence.sharpest(done.alignment) if done.evidence else None
-        specks = screening and done.alignment.model != "none"
+        specks = screening and treating.shows_sensor(done)
         signal, suspects = sample(
             done.linker.frames, self.correction, self.workers, specks=specks, sharpest=sharpest
         )
         if done.steps:
             done = treating.with_light(treating.with_noise(done) if screening else done)
             done, restless = treating.with_motion(done, self.workers, self.progress)
-            if screening:
+            if specks:
                 done = treating.with_sensor(done, restless, suspects, signal, self.workers)
         return self._for_all_frames(done.but(signal=signal)), signal, done.evidence
 
@@ -110,6 +110,9 @@ class Registration:
 
     def _in_order(self, done: Pass) -> Pass:
         assert done.evidence
+        if len(done.order) > MOST_FRAMES:
+            text = f"over {MOST_FRAMES:,} frames are not sorted, so name them in focus order"
+            self._actions.append(Action("unsorted", (), text))
         detail = done.evidence.detail[..., :2].astype(np.float32).sum(axis=3)
         order = [done.order[place] for place in focus_order(detail.reshape(len(detail), -1))]
         if order == done.order:

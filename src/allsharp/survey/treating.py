@@ -69,15 +69,18 @@ def with_motion(done: Pass, workers: Workers, progress: Progress | None) -> tupl
     return done.noted("moving", text).but(fields=fields).treated(allowed, "allowed"), zone > 0
 
 
+def shows_sensor(done: Pass) -> bool:
+    """Whether the subject moves past the sensor, and the transforms say well enough how."""
+    if done.alignment.model == "none" or not one_sensor(done.linker.frames):
+        return False
+    return done.evidence is not None and done.evidence.zone().mean() <= _MOST_RESTLESS
+
+
 def with_sensor(
     done: Pass, restless: Pixels, suspects: Points, signal: Signal, workers: Workers
 ) -> Pass:
-    """Deals with what stays put while the subject moves, except where the subject is `restless`."""
+    """Deals with what stays put on it, where it `shows_sensor` and is not `restless`."""
     linker, alignment = done.linker, done.alignment
-    if alignment.model == "none" or not one_sensor(linker.frames):
-        return done  # nothing moves, so nothing leaves a trail or can be told apart
-    if restless.mean() > _MOST_RESTLESS:
-        return done  # what seems fixed to the sensor may be a part that the transforms miss
     unknown = cv2.resize(np.asarray(restless, np.uint8), done.greys[0].shape[::-1]) > 0
     done, drawn = _with_overlay(done, unknown)
     unknown |= drawn

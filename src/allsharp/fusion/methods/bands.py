@@ -60,8 +60,8 @@ class Level(NamedTuple):
     coarse: Floats
     """The picture of the next level, for the frame in hand."""
     envelope: Pixels
-    """(tiles across, rows, 2 x colours, TILE_WIDTH) int16: the least values, negated, then the
-    greatest. It is empty on levels that keep none."""
+    """(tiles across, rows, 2 x colours, TILE_WIDTH) uint16: the least values, negated, then the
+    greatest, plus `ENVELOPE_LIMIT`. It is empty on levels that keep none."""
     envelope_scale: float
     envelope_zero: float
     means: Floats
@@ -258,13 +258,16 @@ def _widen_envelope(level: Level, tile: Scratch, partly: bool, area: Area) -> No
         for c in range(colours):
             for x in range(0, width, LANES):
                 inside = load(tile.inside, (y, x)) if partly else above(1, 0)
-                unseen = (1 - inside) * (2 * ENVELOPE_LIMIT)
                 value = (load(fine, (c, y + RIM, x + RIM)) - level.envelope_zero) * scale
                 value = maximum(minimum(value, ENVELOPE_LIMIT), -ENVELOPE_LIMIT)
                 low, high = (column, top + y, c, x), (column, top + y, colours + c, x)
                 prefetch(envelope, (column, top + y + _ROWS_AHEAD, 2 * c, 2 * x))
-                store(envelope, low, maximum(load(envelope, low), 0 - value - unseen))
-                store(envelope, high, maximum(load(envelope, high), value - unseen))
+                store(
+                    envelope, low, maximum(load(envelope, low), (ENVELOPE_LIMIT - value) * inside)
+                )
+                store(
+                    envelope, high, maximum(load(envelope, high), (ENVELOPE_LIMIT + value) * inside)
+                )
 
 
 @subroutine

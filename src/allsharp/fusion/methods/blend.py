@@ -29,8 +29,9 @@ _NOISE_SURGES, _NOISE_IN_NEXT_BAND = 1.7, 0.1  # local energy over the usual; in
 # Coarse bands count for less than the finest real detail, or blurred edges would win as halos.
 _COARSER_SHARE = 1 / 3
 _ENVELOPE_SPANS = 8  # values over twice as far from the usual ones are left to the pyramid
-_TILE = 176, 352  # with its margin, a whole number of lanes
+_TILE = 172, 352  # with its margin: whole lanes, and planes that do not share cache lines
 
+Job = Callable[[], None]
 Rebuild = Callable[[int, Floats, Region], Floats]
 """Given a level and the planes of the one above, the (C, H, W) planes of a region."""
 
@@ -64,10 +65,18 @@ class Blend:
         return Region(0, 0, *self.stack.shape).reduced(2**depth)
 
     def add_frames(self) -> None:
+        """A frame's small levels go along with the next one's large ones, so that no core waits."""
+        third: list[Job] = []
+        rest: list[Job] = []
         for frame in self.stack.frames():
-            self._add(frame)
+            self._run(third + self._jobs(frame, 0))
+            self._run([partial(_in_turn, rest), *self._jobs(frame, 1)])
+            third = self._jobs(frame, 2)
+            rest = [job for depth in range(3, self._count) for job in self._jobs(frame, depth)]
             self._note_if_identical(frame)
             del frame
+        self._run(third)
+        _in_turn(rest)
         release_freed()
 
     def band(self, depth: int, region: Region) -> Floats:
@@ -119,7 +128,7 @@ class Blend:
             colours,
             sums=aligned_zeros(tiles, height, planes, bands.TILE_WIDTH),
             coarse=aligned_zeros(planes, half.height, whole_lanes(half.width) + LANES),
-            envelope=np.full(envelope, -bands.ENVELOPE_LIMIT, np.int16),
+            envelope=np.zeros(envelope, np.uint16),
             envelope_scale=float(2 ** (14 - np.ceil(np.log2(reach)))),
             envelope_zero=signal.low * self.unit,
             means=aligned_zeros(
@@ -129,16 +138,23 @@ class Blend:
             floor=_NOISE_FLOOR * share,
         )
 
-    def _add(self, frame: AlignedFrame) -> None:
+    def _jobs(self, frame: AlignedFrame, depth: int) -> list[Job]:
+        """Those that add a frame to one level. They read only what the level before passed on."""
         source, finer = frame.sampler, np.empty((0, 0, 0), np.float32)
-        if self.unit != 1:
+        if depth:  # only its type matters, and its pixels may go
+            pixels = source.pixels[:1, :1].copy()
+            pixels.flags.writeable = False
+            source, finer = source._replace(pixels=pixels), self.levels[depth - 1].coarse
+        elif self.unit != 1:
             source = source._replace(gains=tuple(g * self.unit for g in source.gains), white=np.inf)
-        for depth, level in enumerate(self.levels):
-            share = _share(frame, depth)
-            add = partial(self._add_strip, level, share, source, finer)
-            self.stack.workers.map(add, range(0, level.height, bands.TILE_HEIGHT))
-            finer = level.coarse
-        jobs = self.peak.additions(self.levels[self.peak_level - 1].coarse[-1], frame.position)
+        level = self.levels[depth]
+        add = partial(self._add_strip, level, _share(frame, depth), source, finer)
+        jobs: list[Job] = [partial(add, top) for top in range(0, level.height, bands.TILE_HEIGHT)]
+        if depth == self.peak_level:
+            return self.peak.additions(finer[-1], frame.position) + jobs
+        return jobs
+
+    def _run(self, jobs: list[Job]) -> None:
         self.stack.workers.map(lambda job: job(), jobs)
 
     def _note_if_identical(self, frame: AlignedFrame) -> None:
@@ -164,6 +180,11 @@ class Blend:
         if not hasattr(self._local, "tile"):
             self._local.tile = bands.scratch(self.stack.channels)
         bands.add_strip(level, self._local.tile, share, source, finer, top)
+
+
+def _in_turn(jobs: list[Job]) -> None:
+    for job in jobs:
+        job()
 
 
 def _share(frame: AlignedFrame, depth: int) -> bands.Share:

@@ -113,7 +113,7 @@ def _fill_fine(
                 store(lines, (2, x - first), band)
                 for side in range(2 if c < colours else 0):
                     bound = load(level.envelope, (tile, row, side * colours + c, at))
-                    store(lines, (side, x - first), bound)
+                    store(lines, (side, x - first), bound - bands.ENVELOPE_LIMIT)
             for x in range(0, picture.shape[3], LANES):
                 smooth, at = doubled(coarse, c, y // 2, x, y % 2), 2 * (left + x) - first
                 for column in range(2):
@@ -124,7 +124,7 @@ def _fill_fine(
                         low, high = _phase(lines, 0, at, column), _phase(lines, 1, at, column)
                         # A bound that was cut short, or that no frame has set, says nothing.
                         known = above(bands.ENVELOPE_LIMIT, maximum(low, high))
-                        known = known * above(low + high, -1) * scale
+                        known = known * above(low + high, -2) * scale
                         value = value - level.envelope_zero
                         store(
                             fine, (inputs.LOW, c, phase, y // 2, x), (low * -step - value) * known

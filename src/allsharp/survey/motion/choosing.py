@@ -80,7 +80,7 @@ def _grown(zone: Floats, contradiction: Floats) -> Pixels:
     unlike = cv2.dilate(
         np.asarray(blurred(contradiction, 1) > _UNLIKE, np.uint8), np.ones((_REACH, _REACH))
     )
-    _, parts = cv2.connectedComponents(unlike | start)
+    _, parts = cv2.connectedComponents(np.maximum(unlike, start))
     return np.isin(parts, np.unique(parts[start]))
 
 

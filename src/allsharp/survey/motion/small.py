@@ -21,7 +21,7 @@ def blurred(picture: Pixels, sigma: float) -> Floats:
 
 def places(shape: tuple[int, ...]) -> Floats:
     """(H, W, 2): x and y of each pixel."""
-    return np.dstack(np.indices(shape[:2], np.float32)[::-1])
+    return np.ascontiguousarray(np.indices(shape[:2], np.float32)[::-1].transpose(1, 2, 0))
 
 
 def moved(picture: Pixels, points: Floats) -> Floats:

@@ -11,7 +11,6 @@ from allsharp.base.workers import Workers
 from allsharp.survey.align.sensor import Points
 from allsharp.survey.screen.signal import Signal
 
-_MOST_PIXELS = 1_000_000  # more than that are a texture
 _STRIP, _REACH = 64, 4
 _SQUARE = np.argwhere(np.ones((2 * _REACH + 1,) * 2)) - _REACH
 _RING, _BODY, _CORE = (
@@ -41,15 +40,13 @@ def suspects(samples: Sequence[Pixels], signal: Signal, workers: Workers) -> Poi
             return np.empty((0, 2), np.intp)
         hits = np.flatnonzero(excess > excess.dtype.type(least))
         rows, columns = np.divmod(np.unique(hits // colours), width - 2 * r)
-        return np.column_stack((rows + top + r, columns + r))
+        points = np.column_stack((rows + top + r, columns + r))
+        for sample in samples:
+            points = points[_excess(sample, points, _CORE).max(axis=1) > least]
+        return points
 
     tops = range(0, height - 2 * r if width > 2 * r and colours <= 4 else 0, _STRIP)
-    points = np.vstack([np.empty((0, 2), np.intp), *workers.map(in_strip, tops)])
-    for sample in samples:
-        if len(points) > _MOST_PIXELS:
-            return points[:0]
-        points = points[_excess(sample, points, _CORE).max(axis=1) > least]
-    return points
+    return np.vstack([np.empty((0, 2), np.intp), *workers.map(in_strip, tops)])
 
 
 def confirm(
