@@ -13,6 +13,7 @@ from scenes import psnr
 import allsharp
 from allsharp import io, retouch
 from allsharp.recipes import Recipe
+from allsharp.simulate import simulate
 from allsharp.sparse import Dictionaries
 
 OWN = Path(__file__).with_name("released") / "version-1"
@@ -80,3 +81,10 @@ def test_the_names_in_the_docs_need_only_a_bare_import():
     names += " networks.tiling.run_tiled reports.comparison.Report retouch.apply metrics.score"
     program = "import allsharp; " + "; ".join(f"allsharp.{name}" for name in names.split())
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_restorer_weights_still_correct_the_pyramid():
+    scene = simulate("hairs", seed=5, size=128, tolerance=0.5)
+    early = allsharp.fuse(scene.frames, weights=OWN / "restorer.onnx").image
+    plain = allsharp.fuse(scene.frames, method="pyramid").image
+    assert psnr(early, scene.truth) > psnr(plain, scene.truth) + 1

@@ -161,17 +161,18 @@ def test_dark_and_flat_frames_are_taken_out():
 def test_a_moving_part_is_followed_whatever_the_threads():
     frames = bent(STILL)
     result, plain = stack(frames, threads=1), stack(frames, local="off")
-    assert kinds(result) == ["local"]
+    assert kinds(result) == ["local", "moving"]
     assert psnr(result.image, truth(result)) > psnr(plain.image, truth(plain)) + 2
     assert np.array_equal(stack(frames, threads=3).image, result.image)
 
 
-def test_a_report_gives_the_same_picture_again(tmp_path):
-    frames = bent(DRIFTING)[[2, 0, 5, 1, 3, 7, 4, 6, 0]]
+@pytest.mark.parametrize("kind", ["hot pixels", "local"])
+def test_a_report_gives_the_same_picture_again(tmp_path, kind):
+    frames = (bent(DRIFTING) if kind == "local" else DRIFTING)[[2, 0, 5, 1, 3, 7, 4, 6, 0]]
     frames[:, [30, 140], [20, 190]] = 255
     frames[-1] = 0
     result = stack(frames)
-    assert {"black", "order", "hot pixels", "local"} <= set(kinds(result))
+    assert {"black", "order", kind} <= set(kinds(result))
     result.save(tmp_path / "a.png", report=tmp_path / "a.json")
     again = allsharp.fuse(frames, allsharp.Alignment.load(tmp_path / "a.json"), method="pyramid")
     assert np.array_equal(again.image, result.image)
@@ -180,13 +181,16 @@ def test_a_report_gives_the_same_picture_again(tmp_path):
 
 def test_alignments_of_version_1_open_and_broken_ones_are_refused(tmp_path):
     saved, path = allsharp.register(DRIFTING).to_dict(), tmp_path / "alignment.json"
-    old = {k: v for k, v in saved.items() if k not in ("order", "fields", "blemishes", "actions")}
+    later = ("order", "fields", "blemishes", "actions", "treatments", "signal")
+    old = {key: value for key, value in saved.items() if key not in later}
     path.write_text(json.dumps({**old, "version": 1}))
     fused = allsharp.fuse(DRIFTING, allsharp.Alignment.load(path), method="pyramid")
-    assert np.array_equal(fused.image, stack(DRIFTING).image)
+    assert psnr(fused.image, stack(DRIFTING).image) > 50
     for damage in (
         {"order": [0, 8]},
         {"order": [1, 1]},
+        {"signal": saved["signal"] | {"noise": 0}},
+        {"treatments": {"0": {"allowed": {"rows": 9, "columns": 9, "bits": ""}}}},
         {"blemishes": {"hot_pixels": [[999, 0]]}},
         {"fields": {"0": {"rows": 2, "columns": 2, "shifts": "AAAA"}}},
     ):

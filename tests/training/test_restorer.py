@@ -1,29 +1,36 @@
 import numpy as np
 import pytest
-from scenes import save_frames, texture
+from scenes import psnr, save_frames, texture
 
+import allsharp
+from allsharp.base.workers import Workers
+from allsharp.fusion.aligned import as_they_are
 from allsharp.fusion.methods.blend import enlarged
 from allsharp.networks.restorer_inputs import KIND
-from allsharp.networks.session import Network
+from allsharp.networks.session import SHIPPED, Network
+from allsharp.simulate import simulate
 from allsharp.tiles import Region
 
 torch = pytest.importorskip("torch")
 
 from allsharp.training import loop  # noqa: E402
-from allsharp.training.export import export  # noqa: E402
+from allsharp.training.export import export, exported_weights  # noqa: E402
 from allsharp.training.pictures import find_pictures  # noqa: E402
+from allsharp.training.restorer import scenes  # noqa: E402
 from allsharp.training.restorer import task as restorer  # noqa: E402
+from allsharp.training.restorer.descent import batched, descend, enlarged_phases  # noqa: E402
+from allsharp.training.restorer.model import Restorer  # noqa: E402
 
 
 @pytest.fixture(scope="module")
 def task(tmp_path_factory):
     photos = [texture((200, 200), seed).astype(np.uint8) for seed in range(3)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(restorer, "_FIRST_POOL", 4)
+        patch.setattr(restorer, "_POOL", 2)
         patch.setattr(restorer, "_WARM_UP", 5)
         folder = save_frames(tmp_path_factory.mktemp("photos"), photos)
         patch.setattr(restorer, "VALIDATION_SCENES", 2)
-        yield restorer.RestorerTask(find_pictures(folder), steps=30)
+        yield restorer.RestorerTask(find_pictures(folder), steps=16)
 
 
 def test_it_learns_resumes_exactly_and_exports(task, tmp_path):
@@ -33,7 +40,7 @@ def test_it_learns_resumes_exactly_and_exports(task, tmp_path):
     def stop(history):
         raise Stop
 
-    options = {"threads": 1, "checkpoint_every": 10}
+    options = {"threads": 1, "checkpoint_every": 8}
     model, history = loop.fit(task, tmp_path / "a", loop.RunOptions(**options))
     with pytest.raises(Stop):
         loop.fit(task, tmp_path / "b", loop.RunOptions(**options), validated=stop)
@@ -42,16 +49,29 @@ def test_it_learns_resumes_exactly_and_exports(task, tmp_path):
     assert all(map(torch.equal, model.parameters(), resumed.parameters()))
 
     export(model, task.manifest, tmp_path / "w.onnx")
-    planes = task.batch(0)["input"][:1, :, :40, :24]
+    network, planes = Network(tmp_path / "w.onnx", kind=KIND), torch.randn(1, 48, 40, 24)
+    for finest, stage in ((True, model.fine), (False, model.coarse)):
+        found = network.run(planes[0].numpy(), finest=np.array(finest))
+        assert found == pytest.approx(stage(planes)[0].detach().numpy(), abs=1e-4)
+    assert exported_weights(tmp_path / "w.onnx", KIND, model).keys() == model.state_dict().keys()
+
+
+def test_training_sees_the_picture_that_the_default_makes():
+    shot = simulate("occluders", seed=3, size=scenes.SIDE, frames=6, blur=2, tolerance=1)
+    model = Restorer().eval()
+    model.load_state_dict(exported_weights(SHIPPED / "restorer.onnx", KIND, model))
+    with Workers(1) as workers:
+        stack = as_they_are(shot.frames, workers)
+        batch = batched([scenes.from_stack(stack, shot.truth, 1)])
     with torch.no_grad():
-        expected = model(torch.from_numpy(planes))[0].numpy()
-    assert Network(tmp_path / "w.onnx", kind=KIND).run(planes[0]) == pytest.approx(
-        expected, abs=1e-4
-    )
+        errors = descend(model, {name: torch.from_numpy(part) for name, part in batch.items()})
+    left = errors[0].restored.square().mean().sqrt().item() * stack.signal.span
+    fused = allsharp.fuse(shot.frames).image
+    assert 20 * np.log10(255 / left) == pytest.approx(psnr(fused, shot.truth), abs=0.3)
 
 
 def test_training_enlarges_as_the_pyramid_does():
     half = np.random.default_rng(0).random((3, 5, 7), np.float32)
-    phases = restorer._enlarged_phases(torch.from_numpy(half)[None])[0]
+    phases = enlarged_phases(torch.from_numpy(half)[:, None])[:, :, 0]
     full = torch.nn.functional.pixel_shuffle(phases, 2)[:, 0].numpy()
     assert full == pytest.approx(enlarged(half, Region(0, 0, 10, 14)), abs=1e-6)

@@ -17,7 +17,7 @@ from allsharp.survey.screen.sketch import on_reference
 _NEAR_FOCUS = 0.6
 _FEWEST_MOVING = 5
 _SUSPECT, _ZONE_REACH = 0.6, 5  # of a clear sign of motion; cells
-_SAMPLED_FRAMES, _SAMPLED_PLACES = 3, 12
+_FRAMES_FOR_TWO, _SAMPLED_PLACES = 6, 12  # each frame that is sampled is decoded once more
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Evidence:
             linker.scale,
         )
 
-    def ignoring(self, mask: Pixels, alignment: Alignment) -> Self:
+    def ignoring(self, mask: Pixels, alignment: Alignment, reach: int = 0) -> Self:
         """Without the cells that a mask, fixed to the frames, passes over."""
         cells = cv2.resize(
             mask.astype(np.float32), self.pattern.shape[::-1], None, 0, 0, cv2.INTER_AREA
@@ -74,9 +74,10 @@ class Evidence:
         for matrix in alignment.matrices:
             shapes = alignment.shape, alignment.shape
             pattern |= on_reference(cells, matrix, *shapes, cv2.INTER_LINEAR) > 0.1
-        moving = self.moving & ~pattern
+        near = cv2.dilate(pattern.astype(np.uint8), np.ones((2 * reach + 1,) * 2))
+        moving = self.moving & (near == 0)
         moving[moving.sum(axis=(1, 2)) < _FEWEST_MOVING] = False
-        return replace(self, moving=moving, pattern=pattern)
+        return replace(self, moving=moving, pattern=pattern | self.pattern)
 
     def zone(self) -> Floats:
         """1 around the cells that moved, and around the suspect ones that adjoin them."""
@@ -87,13 +88,17 @@ class Evidence:
         return np.isin(parts, parts[self.moving.any(axis=0)]).astype(np.float32)
 
     def sharpest(self, alignment: Alignment) -> dict[int, Pixels]:
-        """The few frames that hold most of what is in focus, and the best places in each."""
+        """The frames that hold most of what is in focus, and the best places in each.
+
+        The most blurred frame comes too, since it shows the noise alone.
+        """
         fine = self.detail[..., 0].astype(np.float32)
         gain, winners = fine.max(axis=0) - fine.min(axis=0), fine.argmax(axis=0)
         totals = np.bincount(winners.ravel(), gain.ravel() ** 2, len(fine))
         chosen = {}
-        count = _SAMPLED_FRAMES - (len(fine) < 4 * _SAMPLED_FRAMES)  # each is decoded once more
-        for index in sorted(np.argsort(-totals, kind="stable")[:count].tolist()):
+        ranking = np.argsort(-totals, kind="stable")[: 1 + (len(fine) >= _FRAMES_FOR_TWO)]
+        blurred = np.quantile(fine.reshape(len(fine), -1), 0.25, axis=1).argmin()
+        for index in sorted({*ranking.tolist(), int(blurred)}):
             ranked = np.argsort(-gain * (winners == index), axis=None, kind="stable")
             cells = np.column_stack(np.unravel_index(ranked[:_SAMPLED_PLACES], gain.shape))
             points = ((cells + 0.5) * np.divide(alignment.shape, gain.shape))[:, ::-1]

@@ -24,6 +24,7 @@ _SURVEY_SIDE = 1100
 _THUMBNAIL_SIDE = 128
 _KEPT_FRAMES = 6
 _BLOWN = 0.96
+_MOST_COLOURS = 4  # more are a microscope's channels, and more than OpenCV takes at once
 _DOUBTFUL_STEP = 0.015  # in the log of exposure
 _BRIDGES = 2  # how many frames further back to try when a frame does not match its neighbour
 
@@ -168,7 +169,9 @@ class Linker:
             False,
         )
         changes = np.zeros((2, 2), np.float32)
-        if fixed.reduction == moving.reduction:
+        if fixed.reduction == moving.reduction and colours > _MOST_COLOURS:
+            log_gain = self._metered(fixed, moving, link) * (self.options.exposure != "none")
+        elif fixed.reduction == moving.reduction:
             metered = self._metered(fixed, moving, link)
             matrix = geometry.rescaled(link.matrix("similarity"), 1 / fixed.reduction)
             first, second = shading.cells(fixed.thumbnail, moving.thumbnail, matrix)

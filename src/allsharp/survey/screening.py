@@ -24,6 +24,7 @@ from allsharp.survey.screen.pattern import fixed_pattern
 from allsharp.survey.screen.signal import Signal
 from allsharp.tiles import Region
 
+_LARGE_CELLS = 4  # of the evidence, over which a sign of motion can spread
 _SWAYED = 0.2  # pixels at reduced size
 
 
@@ -43,6 +44,11 @@ class Registration:
         for correct in corrections if screening else ():
             done = correct(done) if done.steps else done
         sharpest = done.evidence.sharpest(done.alignment) if done.evidence else None
+        drawn = treating.drawn_on(done) if screening and done.steps else np.zeros((1, 1), bool)
+        if done.evidence and drawn.any():
+            done = replace(
+                done, evidence=done.evidence.ignoring(drawn, done.alignment, reach=_LARGE_CELLS)
+            )
         specks = screening and treating.shows_sensor(done)
         signal, suspects = sample(
             done.linker.frames, self.correction, self.workers, specks=specks, sharpest=sharpest
@@ -50,8 +56,9 @@ class Registration:
         if done.steps:
             done = treating.with_light(treating.with_noise(done) if screening else done)
             done, restless = treating.with_motion(done, self.workers, self.progress)
+            done = treating.with_overlay(done, drawn) if drawn.any() else done
             if specks:
-                done = treating.with_sensor(done, restless, suspects, signal, self.workers)
+                done = treating.with_sensor(done, restless, drawn, suspects, signal, self.workers)
         return self._for_all_frames(done.but(signal=signal)), signal, done.evidence
 
     def _pass(self, order: list[int], ignored: Pixels | None = None) -> Pass:

@@ -22,6 +22,7 @@ from allsharp.survey.screen.signal import Signal
 _FLICKER = 1.03
 _MORE_BLOWN, _GLINTS = 2.0, 0.002  # times the usual share of white; a share of the picture
 _MOST_RESTLESS = 0.25
+_SMALLEST_SIDE = 64  # pixels at reduced size, in which to follow anything
 _SMEAR = 1.0  # pixels at reduced size
 
 
@@ -52,7 +53,8 @@ def with_motion(done: Pass, workers: Workers, progress: Progress | None) -> tupl
     zone = evidence.zone() if evidence else np.zeros((1, 1), np.float32)
     if not (done.linker.aligning and evidence) or wish == "off":
         return done, zone > 0
-    if wish == "auto" and not zone.any():
+    too_small = min(done.linker.frames.shape) < _SMALLEST_SIDE * done.linker.scale
+    if too_small or (wish == "auto" and not zone.any()):
         return done, zone > 0
     from allsharp.survey.motion.settling import settle
 
@@ -77,12 +79,11 @@ def shows_sensor(done: Pass) -> bool:
 
 
 def with_sensor(
-    done: Pass, restless: Pixels, suspects: Points, signal: Signal, workers: Workers
+    done: Pass, restless: Pixels, drawn: Pixels, suspects: Points, signal: Signal, workers: Workers
 ) -> Pass:
-    """Deals with what stays put on it, where it `shows_sensor` and is not `restless`."""
+    """Deals with hot pixels and dust, except where it is `restless` or `drawn` on."""
     linker, alignment = done.linker, done.alignment
     unknown = cv2.resize(np.asarray(restless, np.uint8), done.greys[0].shape[::-1]) > 0
-    done, drawn = _with_overlay(done, unknown)
     unknown |= drawn
     matrices = alignment.matrices[sorted(linker.greys)]
 
@@ -110,16 +111,22 @@ def with_sensor(
     return done.but(blemishes=blemishes)
 
 
-def _with_overlay(done: Pass, unknown: Pixels) -> tuple[Pass, Pixels]:
-    """It comes from the reference frame alone, or it would smear as the subject moves."""
+def drawn_on(done: Pass) -> Pixels:
+    """At reduced size, a mask of any overlay that the subject moves past."""
     linker, alignment = done.linker, done.alignment
+    if alignment.model == "none" or not one_sensor(linker.frames):
+        return np.zeros((1, 1), bool)
     mask = overlay([grey * linker.sketches[place].mean for place, grey in linker.greys.items()])
     matrices = np.array([geometry.rescaled(m, 1 / linker.scale) for m in alignment.matrices])
     points = np.argwhere(mask)
     mask[*points.T] = _travel(matrices, points) > _SMEAR
-    mask &= ~unknown
-    if not mask.any():
-        return done, mask
+    return mask
+
+
+def with_overlay(done: Pass, mask: Pixels) -> Pass:
+    """It comes from the reference frame alone, or it would smear as the subject moves."""
+    alignment = done.alignment
+    matrices = [geometry.rescaled(matrix, 1 / done.linker.scale) for matrix in alignment.matrices]
     allowed, flags = {}, cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     for place, matrix in enumerate(matrices):
         own = (
@@ -130,7 +137,7 @@ def _with_overlay(done: Pass, unknown: Pixels) -> tuple[Pass, Pixels]:
         free = True if earlier is None else grids.resized(earlier, mask.shape) > 0.24
         allowed[place] = free | mask if place == alignment.reference else free & ~mask & ~own
     text = "an overlay, such as a scale bar, is on every frame, and was taken from one"
-    return done.noted("overlay", text).treated(allowed, "allowed"), mask
+    return done.noted("overlay", text).treated(allowed, "allowed")
 
 
 def _travel(matrices: Doubles, points: Pixels) -> Doubles:

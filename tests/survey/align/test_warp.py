@@ -43,8 +43,9 @@ def test_a_whole_pixel_shift_copies_and_repeats_the_edges():
 
 
 def test_a_gain_below_one_keeps_blown_highlights_white():
-    pixels = np.full((*SHAPE, 3), (100, 200, 255), np.uint8)
-    assert warped(pixels, np.eye(3), (0.8,) * 3, 255.0)[:, 0, 0] == pytest.approx((80, 160, 255))
+    for colour, expected in ((255, 255), ((200, 240, 255), (160, 192, 204))):  # and paints no neon
+        pixels = np.full((*SHAPE, 3), colour, np.uint8)
+        assert warped(pixels, np.eye(3), (0.8,) * 3, 255.0)[:, 0, 0] == pytest.approx(expected)
 
 
 @given(st.lists(transforms, min_size=1, max_size=4))

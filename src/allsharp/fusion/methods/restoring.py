@@ -111,7 +111,7 @@ def _bounded(
     value: Any, change: Any, low: Any, high: Any, black: float, white: float, step: float
 ) -> Any:
     """`low` and `high` are the frames' range, which was rounded inwards by up to a `step`."""
-    slack = (high - low) * _OVERSHOOT
+    slack = maximum(high - low, 0) * _OVERSHOOT
     lowest = low - step - minimum(slack, maximum(low - black, 0) * 0.5)
     highest = high + step + minimum(slack, maximum(white - high, 0) * 0.5)
     return minimum(maximum(value + change * above(slack, 0), lowest), highest)

@@ -153,7 +153,7 @@ def _regress(sums: Doubles) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles
         (unexplained - _MOSTLY * total - noise).clip(0) / (steepness + noise + _FAINT)
     )
     misfits *= balance  # a pattern that comes into focus is no motion
-    moved = unexplained - residual > np.maximum(_MOSTLY * total, _FAINT / 2)
+    moved = unexplained - residual > np.maximum(_MOSTLY * total, _FAINT / 10)
     return steps, precisions, likeness, np.sqrt(np.minimum(gradient, common)), misfits, moved
 
 

@@ -19,7 +19,7 @@ from allsharp.survey.motion.small import Small, blurred, moved, places
 MOST_FRAMES = 16  # as many as `lanes.LANES`
 
 _DETAIL, _CONTRADICTION, _SEAM = 1.5, 0.4, 0.3
-_UNSEEN = 1.0
+_ANY_DETAIL, _UNSEEN = 0.012, 1.0
 _BLURS = 1, 2, 4, 8
 _SHARPER = 1.4  # times the energy
 _ALIKE, _UNLIKE = 0.012, 0.08
@@ -47,9 +47,10 @@ def choose(
     fields: Sequence[Floats],
     reference: int,
     zone: Floats,
+    size: int,
     workers: Workers,
 ) -> Choice:
-    """Outside the `zone`, every frame counts."""
+    """Outside the `zone`, every frame counts. A small frame's pixel is `size` real ones wide."""
     from allsharp.survey.motion.labelling import cheapest_labels
 
     here = places(frames[reference].grey.shape)
@@ -60,7 +61,12 @@ def choose(
 
     against = np.array(workers.map(lambda own: _Blurs.of(own.colours).contradiction(fixed), placed))
     seen, colours = np.array([p.seen for p in placed]), np.array([p.colours for p in placed])
-    lost = np.sqrt(best) * (1 - ((energies + floor) / (best + floor)) ** 2)
+    # Blur shows on faint texture as on strong, as long as that stands clear of the noise.
+    # In a larger picture it takes away more octaves than the survey sees.
+    at_stake = np.sqrt(best) + _ANY_DETAIL * np.float32(2 * size) ** 0.5 * best / (
+        best + 10 * floor
+    )
+    lost = at_stake * (1 - ((energies + floor) / (best + floor)) ** 2)
     costs = _DETAIL * lost + _CONTRADICTION * against + np.asarray(_UNSEEN, np.float32) * ~seen
     labels = cheapest_labels(costs, colours * np.asarray(_SEAM, np.float32))
     rows, columns = np.ogrid[: len(labels), : labels.shape[1]]

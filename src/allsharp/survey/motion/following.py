@@ -16,7 +16,6 @@ from allsharp.base.workers import Workers
 from allsharp.survey.motion.small import Small, blurred, moved, places
 
 _STEP = 4  # pixels between the nodes of a field
-_SMALLEST_SIDE = 32
 _INVISIBLE = 0.001  # of white
 _BETTER, _SLIGHTLY_BETTER = 0.8, 0.98  # of the squared difference
 _FAR = 0.03
@@ -30,8 +29,6 @@ def follow(frames: Sequence[Small], reference: int, workers: Workers) -> list[Fl
     """For each frame, (H, W, 2) shifts on the reference's pixels."""
     shape = frames[reference].grey.shape
     here = places(shape)
-    if min(shape) < _SMALLEST_SIDE:
-        return [np.zeros_like(here)] * len(frames)
     greys = workers.map(lambda frame: moved(frame.grey, frame.points(here)), frames)
     top = 255 / max(float(np.quantile(greys[reference][::4, ::4], 0.99)), 1e-9)
     stretched = [cv2.convertScaleAbs(grey, alpha=top) for grey in greys]
@@ -140,7 +137,7 @@ def _spread(shifts: Floats, weights: Floats) -> Floats:
     smooth, trusted = shifts, weights
     for _ in range(3):
         sums = np.dstack((shifts * trusted[..., None], trusted))
-        pooled = _pooled(sums)
+        pooled = _pooled(sums) + np.asarray(cv2.mean(sums)[:3], np.float32) * _FAR**2
         smooth = pooled[..., :2] / (pooled[..., 2:] + np.float32(1e-7))
         trusted = weights / (1 + _ALONE * np.square(shifts - smooth).sum(axis=2))
     return smooth

@@ -36,11 +36,14 @@ def settle(
     """`zone` is a coarse picture that is 1 where things move."""
     count, reference = len(linker.frames), alignment.reference
     reduction = 2 if max(linker.frames.shape) > _LONGEST_SIDE * linker.scale else 1
+    size = linker.scale * reduction
     stage = Stage(progress, "following motion", 3)
 
     def small(place: int) -> Small:
         matrix = geometry.rescaled(alignment.matrices[place], 1 / linker.scale)
-        return Small.of(*linker.evened(place, alignment), matrix, reduction)
+        picture, grey = linker.evened(place, alignment)
+        shown = picture if picture.shape[2] <= 3 else grey[..., None]
+        return Small.of(shown, grey, matrix, reduction)
 
     followed = _spread_over(list(range(count)), reference, _MOST_FOLLOWED)
     frames = dict(zip(followed, workers.map(small, followed), strict=True))
@@ -52,10 +55,10 @@ def settle(
     keys = _spread_over(followed, reference, choosing.MOST_FRAMES)
     key_flows = [flows[followed.index(key)] for key in keys]
     key_frames = [frames[key] for key in keys]
-    choice = choosing.choose(key_frames, key_flows, keys.index(reference), zone, workers)
+    choice = choosing.choose(key_frames, key_flows, keys.index(reference), zone, size, workers)
     stage.advance()
     height, width = (max(side // _NODE_SPACING, 2) for side in flows[0].shape[:2])
-    coarse = [grids.resized(flow, (height, width)) * (linker.scale * reduction) for flow in flows]
+    coarse = [grids.resized(flow, (height, width)) * size for flow in flows]
     fields, allowed = {}, {}
     for place in range(count):
         between = float(np.interp(place, followed, range(len(followed))))

@@ -10,8 +10,8 @@ from allsharp.base.workers import Workers
 
 _STEADY = 0.85
 _LEAST_SHARE = 0.05  # of the detail
-_MOST_SHARE = 0.2  # of the picture
-_SAME_VALUE, _CRISP = 0.04, 0.2  # of white
+_MOST_SHARE = 0.1  # of the picture
+_SAME_VALUE, _CRISP = 0.025, 0.3  # of white
 _MARGIN = 7
 _DARK = 0.1
 
@@ -36,8 +36,10 @@ def fixed_pattern(greys: Sequence[Floats], workers: Workers) -> Pixels | None:
         return None
     dark = np.maximum.reduce(greys) < _DARK
     reach = np.ones((_MARGIN, _MARGIN), np.uint8)
-    if np.mean(cv2.dilate(np.asarray(steady, np.uint8), reach) & ~dark) > _MOST_SHARE:
-        return None  # still land under drifting clouds, say
+    inner = steady & (cv2.dilate(dark.astype(np.uint8), reach) == 0)  # less a field stop's rim
+    areas = cv2.connectedComponentsWithStats(cv2.dilate(inner.astype(np.uint8), reach))[2][1:, -1]
+    if areas.max(initial=0) > _MOST_SHARE * dark.size:
+        return None  # dust is scattered; this is still land under drifting clouds, say
     return cv2.dilate((steady | dark).astype(np.uint8), reach)
 
 
@@ -56,4 +58,4 @@ def overlay(greys: Sequence[Floats]) -> Pixels:
         np.asarray(drawn, np.uint8), cv2.MORPH_CLOSE, np.ones((_MARGIN, _MARGIN), np.uint8)
     )
     mask = cv2.dilate(closed, square, iterations=2) > 0
-    return np.asarray(mask & (mask.mean() < _MOST_SHARE / 2))
+    return np.asarray(mask & (mask.mean() < _MOST_SHARE))

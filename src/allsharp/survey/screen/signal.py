@@ -51,8 +51,8 @@ class Sample:
 
     low: float
     high: float
-    energies: Floats
-    """(bands, blocks): the mean square of each Laplacian band over blocks of the picture."""
+    amplitudes: Doubles
+    """(bands, blocks): the root mean square of each Laplacian band over blocks of the picture."""
     tones: Doubles
     """Some of its values."""
 
@@ -71,16 +71,17 @@ def take_sample(pixels: Pixels, sharpest: Pixels | None = None) -> Sample:
     if sharpest is not None:
         corners += (sharpest - _PATCH // 2).clip(0, room).astype(int).tolist()
     patches = [pixels[y : y + _PATCH, x : x + _PATCH, :4] for y, x in corners]
-    wide = np.float64 if patches[0].dtype.kind == "f" else np.float32  # or squares may overflow
-    energies = np.hstack([_band_energies(patch.astype(wide)) for patch in patches])
+    size = max(float(np.abs(patch).max()) for patch in patches) or 1.0  # or squares may overflow
+    unit = size if patches[0].dtype.kind == "f" else 1.0
+    scaled = (np.divide(patch, unit, dtype=np.float64).astype(np.float32) for patch in patches)
+    amplitudes = np.sqrt(np.hstack(list(map(_band_energies, scaled))), dtype=np.float64) * unit
     tones = np.concatenate([patch[::3, ::3].ravel() for patch in patches], dtype=np.float64)
-    return Sample(float(pixels.min()), float(pixels.max()), energies, tones)
+    return Sample(float(pixels.min()), float(pixels.max()), amplitudes, tones)
 
 
 def summarise(samples: Sequence[Sample], dtype: np.dtype[np.generic]) -> Signal:
     low, high = min(sample.low for sample in samples), max(sample.high for sample in samples)
     black, white = value_range(dtype, low, high)
-    energies = np.hstack([sample.energies for sample in samples])
     darkest, brightest = np.quantile(
         np.hstack([sample.tones for sample in samples]), _USUAL
     ).tolist()
@@ -88,11 +89,13 @@ def summarise(samples: Sequence[Sample], dtype: np.dtype[np.generic]) -> Signal:
     span = max(span, _FAINTEST * max(abs(darkest), abs(brightest)))  # floats hold no finer
     least = max(_FAINTEST * span, 0 if dtype.kind == "f" else 12**-0.5)
     # Clipped and blank areas have no noise, and say nothing of the rest.
-    energies = energies[:, energies[0] > least**2 / 100]
-    if not energies.size:
+    each = [(sample.amplitudes / least) ** 2 for sample in samples]
+    each = [own[:, own[0] > 0.01] for own in each if (own[0] > 0.01).any()]
+    if not each:
         return Signal(black, white, least, 1, darkest, max(span, _LEAST_SPAN * least))
-    floors = np.quantile(energies, _QUIET_QUANTILE, axis=1)
-    noise = max(float(np.sqrt(floors[0] / _FINEST_BAND_SHARE)), least)
+    energies = np.hstack(each)
+    floors = np.min([np.quantile(own, _QUIET_QUANTILE, axis=1) for own in each], axis=0)
+    noise = max(float(np.sqrt(floors[0] / _FINEST_BAND_SHARE)), 1) * least
     strongest = np.quantile(energies, 0.98, axis=1) - floors
     sharp = strongest[:-1] > _SHARP_RATIO * strongest[1:]
     # Strong blurred edges swell the coarser bands, which must not hide a band that nearly passed.

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from allsharp.base.pixels import Pixels
 from allsharp.base.workers import Workers
-from allsharp.fusion.aligned import as_they_are
+from allsharp.fusion.aligned import AlignedStack, as_they_are
 from allsharp.fusion.methods.blend import Blend
 from allsharp.fusion.methods.evidence import gather
 from allsharp.networks.restorer_inputs import (
@@ -89,15 +89,20 @@ def _fused(rng: Generator, shot: Shoot, reduction: int) -> Example:
             span=wider,
         )
         stack = replace(stack, survey=replace(stack.survey, signal=signal))
-        blend = Blend(stack, peak_level=reduction, kept_from=reduction - 1)
-        blend.add_frames()
-        blend.collapse()
-    truth, levels = shot.truth.astype(np.float32), []
+        return from_stack(stack, shot.truth, reduction)
+
+
+def from_stack(stack: AlignedStack, truth: Pixels, reduction: int) -> Example:
+    """Its frames are square, and `reduction` times as large as the finest restored level."""
+    blend = Blend(stack, peak_level=reduction, kept_from=reduction - 1)
+    blend.add_frames()
+    blend.collapse()
+    truth, levels = truth.astype(np.float32), []
     for depth in range(len(blend.levels)):
         if depth >= reduction - 1:
             levels.append(_level(blend, depth, truth))
         truth = np.atleast_3d(cv2.pyrDown(truth, borderType=cv2.BORDER_REPLICATE))
-    return Example(levels, signal.noise / signal.span)
+    return Example(levels, stack.noise / stack.signal.span)
 
 
 def _level(blend: Blend, depth: int, truth: Pixels) -> Level:
