@@ -125,3 +125,15 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     command = sys.executable, "-c", program, tmp_path / "out.ome.tif"
     assert int(subprocess.check_output(command)) * 1024 < 400e6
+
+
+@pytest.mark.parametrize("detail", [1, 8])
+@pytest.mark.parametrize("threads", [1, 4])
+def test_the_figure_that_a_refusal_suggests_is_accepted(tmp_path, detail, threads):
+    frames = np.zeros((2, 1500, 2000, 3), np.uint16)
+    options = {"detail": detail, "threads": threads, "align": "none", "screen": "off"}
+    with pytest.raises(allsharp.InputError, match="too little memory") as refusal:
+        allsharp.stack(frames, memory="50MB", **options)
+    suggested = str(refusal.value).split("--memory ")[1].split()[0]
+    allsharp.stack(frames, memory=suggested, **options).save(tmp_path / "a.png")
+    assert (tmp_path / "a.png").exists()

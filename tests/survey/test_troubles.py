@@ -47,7 +47,7 @@ def windy():
     def light(seed):
         return np.float32(texture(SHARP.shape[:2], seed) / 255) ** 2
 
-    return shoot(discs(0.2 * light(1), lambda x: 0.4 + 0.5 * light(x)), sway=9)
+    return shoot(discs(0.2 * light(1), lambda x: 0.4 + 0.5 * light(x)), sway=32)
 
 
 def test_what_sways_comes_whole_and_beats_every_frame(windy, tmp_path):

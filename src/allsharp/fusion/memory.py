@@ -16,6 +16,7 @@ from allsharp.survey.sampling import reads_whole
 
 _LIBRARIES, _COMPILER, _THREAD, _NETWORK = 150e6, 140e6, 15e6, 40e6
 _REGISTERING, _SMALLEST_REGION = 70e6, 40e6
+_LARGEST_PHOTOGRAPH = 160e6  # pixels; anything larger is written piece by piece
 _SLACK = 1.2  # for what the allocator keeps, and for short-lived copies
 _ALWAYS_FREE, _SHARE_OF_FREE, _LEAST_ROOM = 1e9, 0.8, 300e6
 
@@ -28,6 +29,8 @@ class Budget:
     taken: float = 0.0
     name: str = ""
     """Of the input, for messages."""
+    ample: float = 0.0
+    """A cap that every later stage accepts too, which is what a refusal should suggest."""
 
     @classmethod
     def of(cls, frames: Frames, options: Options) -> Self:
@@ -38,8 +41,9 @@ class Budget:
         correcting = 4 * pixels * frames.colours * (corrections + 3) if corrections else 0
         taken = _LIBRARIES + _COMPILER + correcting
         name = str(frames.paths[0]) if frames.paths else "the array"
+        ample = _ample(frames, options) if options.memory else 0.0
         while True:
-            budget = cls(options.memory, threads, taken + threads * each, name)
+            budget = cls(options.memory, threads, taken + threads * each, name, ample)
             need = max(_surveying(frames, options, threads), budget._decoded(frames))
             if threads == 1 or not budget.cap or budget.taken + 2 * need <= budget.cap:
                 budget.check(need + _SMALLEST_REGION, "these frames")
@@ -59,7 +63,7 @@ class Budget:
 
     def check(self, need: float, purpose: str, otherwise: str = "") -> None:
         if self.cap is not None and need > self.room(need):
-            least = math.ceil((self.taken + need) / 1e7) * 10
+            least = math.ceil(max(self.taken + need, self.ample) / 1e7) * 10
             raise InputError(
                 f"{self.name}: {self.cap / 1e6:g} MB is too little memory for {purpose}; "
                 f"give --memory {least}MB or more{otherwise}"
@@ -87,6 +91,14 @@ def memory_needed(frames: Frames, options: Options) -> float:
     fixed, each = budget.fusing(bytes_per_pixel, frames)
     window = min(math.prod(frames.shape), min(working, regions.WORKING_BYTES) / bytes_per_pixel)
     return budget.taken - _COMPILER + fixed + window * each
+
+
+def _ample(frames: Frames, options: Options) -> float:
+    """The scale of detail is not known yet, and a coarse one allows no small regions."""
+    taken = Budget.of(frames, replace(options, memory=None)).taken
+    each = len(frames.roles) * (8 + 4 * frames.dtype.itemsize) + 24
+    writing = each * min(math.prod(frames.shape), _LARGEST_PHOTOGRAPH)
+    return max(memory_needed(frames, options) + _COMPILER, taken + writing)
 
 
 def _size(frames: Frames) -> int:
