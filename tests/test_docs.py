@@ -67,6 +67,13 @@ def raw_files(path):
         write_dng(path / f"{number}.dng", frame)
 
 
+def plate(path):
+    path.mkdir()
+    for z, channel in np.ndindex(VOLUME.shape[:2]):
+        name = f"r02c03f01p{z + 1:02}-ch{channel + 1}sk1fk1fl1.tiff"
+        tifffile.imwrite(path / name, VOLUME[z, channel])
+
+
 def pairs(path):
     path.mkdir()
     for name, pixels in zip(("A", "B", "gt"), (*PAIR, TRUTH), strict=True):
@@ -99,6 +106,7 @@ INPUTS = {
     "scan.czi": lambda path: write_czi(path, np.stack([VOLUME] * 2), ["DAPI", "GFP"]),
     "scan.ome.tif": lambda path: z_stacks.write(path, VOLUME, PhysicalSizeZ=0.5),
     "stack.tif": lambda path: tifffile.imwrite(path, VOLUME[:, 0], photometric="minisblack"),
+    "plate": plate,
     "volume.npy": lambda path: np.save(path, VOLUME),
     "a.png": picture(PAIR[0]),
     "b.png": picture(PAIR[1]),

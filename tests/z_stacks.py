@@ -29,5 +29,6 @@ def write(path, values, axes="ZCYX", z=None, **notes):
 
 
 def picked(values, index):
-    """(C, H, W) from (Z, C, H, W)."""
-    return np.take_along_axis(values, index[None, None].astype(int), axis=0)[0]
+    """(C, H, W) from (Z, C, H, W), by an (H, W) or (H, W, C) index."""
+    index = np.moveaxis(np.atleast_3d(index), 2, 0)
+    return np.take_along_axis(values, index[None].astype(int), axis=0)[0]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from allsharp.io import open_stacks
     from allsharp.io.frames import Frames
     from allsharp.output.result import Result
+    from allsharp.run.arrays import stack_array
     from allsharp.run.job import stack_to
     from allsharp.run.verbs import fuse, register, stack
     from allsharp.survey.align.alignment import Alignment
@@ -49,6 +50,7 @@ __all__ = [
     "register",
     "run_batch",
     "stack",
+    "stack_array",
     "stack_to",
 ]
 
@@ -65,6 +67,7 @@ _LAZY = {
     "run_batch": "batch.runner:run_batch",
     "register": "run.verbs:register",
     "stack": "run.verbs:stack",
+    "stack_array": "run.arrays:stack_array",
     "stack_to": "run.job:stack_to",
 }
 

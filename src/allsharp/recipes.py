@@ -61,7 +61,8 @@ class Recipe:
     def description(self) -> Run:
         """The run that it records. Its frames are those that `open` and `stacks` give."""
         with REPORT.understanding(self.path):
-            options = {**self.reports[0]["options"], **self.reports[0]["settings"]}
+            first = self.reports[0]  # one that names no optics was made as by a camera
+            options = {"optics": "camera", **first["options"], **first["settings"]}
             for role, files in self.inputs.items():
                 options[role] = files[0] if role in FILE_SETTINGS else files
             dropped = {"frames", *MACHINE_OPTIONS}

@@ -31,7 +31,7 @@ def _inputs(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["out.ome.tif", "out.tif"])
 def test_a_z_stack_keeps_its_values_and_calibration(name):
-    outcome = run("scan.ome.tif", "-o", name, "--index", "index.png")
+    outcome = run("scan.ome.tif", "-o", name, "--index", "index.png", "--focus-channel", "all")
     assert "focus is decided by DAPI, GFP" in outcome.stderr
     index = io.read_picture("index.png")[..., 0]
     np.testing.assert_array_equal(tifffile.imread(name), picked(VOLUME, index))
@@ -84,7 +84,7 @@ def test_heights_follow_the_positions(z, options, expected):
 
 def test_unlabelled_pages_are_blended_like_a_folder():
     reports = stack_to("pages.tif", "out.png")
-    assert (reports[0]["options"]["values"], reports[0]["notices"]) == ("blend", [])
+    assert [reports[0]["options"][name] for name in ("values", "optics")] == ["blend", "microscope"]
 
 
 def test_a_figure_shows_the_channels_and_a_bar_of_true_length():

@@ -48,15 +48,17 @@ def test_sizes_are_read():
 
 @pytest.mark.parametrize("align", ["none", "translation"])
 def test_source_values_do_not_depend_on_the_cap(request, tmp_path, align):
-    values = volume(SHAPE)
+    values = volume((400, 4200))
     values[0] = np.roll(values[0], (3, -2), axis=(1, 2))
     whole = allsharp.stack(values, axes="ZCYX", align=align)
     request.getfixturevalue("tight")
-    tiled = allsharp.stack(values, axes="ZCYX", align=align, memory="22MB", threads=1)
+    tiled = allsharp.stack(values, axes="ZCYX", align=align, memory="40MB", threads=1)
     assert isinstance(tiled.layers.fused.image, Sheet)
     assert tiled.report["signal"] == whole.report["signal"]
     tiled.save(tmp_path / "out.tif", index=tmp_path / "index.tif")
-    np.testing.assert_array_equal(tifffile.imread(tmp_path / "index.tif"), whole.index)
+    np.testing.assert_array_equal(
+        tifffile.imread(tmp_path / "index.tif"), whole.index.transpose(2, 0, 1)
+    )
     np.testing.assert_array_equal(
         tifffile.imread(tmp_path / "out.tif"), whole.image.transpose(2, 0, 1)
     )
@@ -103,7 +105,7 @@ def test_a_tiff_keeps_its_kind_and_its_tags_under_a_cap(tight, tmp_path):
     tags = [(271, "s", 0, "Maker")]
     for number, frame in enumerate(volume(SHAPE)[:2, 0]):
         tifffile.imwrite(tmp_path / f"{number}.tif", frame, extratags=tags)
-    stack_to(tmp_path, tmp_path / "out.tif", values="source", memory="22MB", threads=1)
+    stack_to(tmp_path, tmp_path / "out.tif", values="source", memory="45MB", threads=1)
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         assert (file.is_ome, file.pages.first.tags.valueof("Make")) == (False, "Maker")
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from allsharp import io
-from allsharp.batch import grouping
+from allsharp.batch import grouping, plates
 from allsharp.batch.found import SINGLE, Contents, Found, Rules
 from allsharp.batch.grouping import Group
 from allsharp.batch.shots import Shot, read_shot
 from allsharp.errors import AllsharpError, InputError
-from allsharp.io import discovery
+from allsharp.io import discovery, patterns
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import stamp
 from allsharp.io.shooting import rollover
@@ -34,6 +34,8 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
         [path for path in files if discovery.is_among(path, suffixes)]
         for suffixes in (_PICTURES, discovery.VIDEOS, discovery.TIFFS, discovery.UNSUPPORTED)
     )
+    if planes := patterns.planes(pictures, reading.get("pattern")):
+        return _of_plate(folder, planes, pictures, rules)
     paged = [shot for shot in map(read_shot, tiffs) if shot.is_stack]
     wholes = [p for p in files if discovery.is_among(p, discovery.VOLUMES) or discovery.is_zarr(p)]
     wholes += [shot.path for shot in paged if not shot.is_result]
@@ -48,6 +50,23 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
     rest = _in_pictures(folder, twins, rules, reading)
     films = dict.fromkeys(videos, "a video among pictures")
     return replace(rest, stacks=[*stacks, *rest.stacks], left_alone=rest.left_alone | films)
+
+
+def _of_plate(
+    folder: Path, planes: list[patterns.Plane], pictures: list[Path], rules: Rules
+) -> Contents:
+    contents, used = Contents(), {plane.path for plane in planes}
+    contents.left_alone.update((p, "not named like a plane") for p in pictures if p not in used)
+    for title, sweep in plates.sweeps(planes):
+        inputs, count = tuple(plane.path for plane in sweep), len({plane.z for plane in sweep})
+        if count < max(rules.min_frames, 2):
+            why = "no z-stack" if count == 1 else f"{count} planes, fewer than --min-frames"
+            contents.left_alone.update(dict.fromkeys(inputs, why))
+            continue
+        pixels = read_shot(inputs[0]).pixels
+        found = Found(title or folder.name, folder, inputs, frames=count, suffix=_OME)
+        contents.stacks.append(replace(found, pixels=pixels, stamp=_stamp(inputs)))
+    return contents
 
 
 def _in_pictures(

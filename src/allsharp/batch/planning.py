@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from allsharp.base.progress import Progress, Stage
-from allsharp.batch import seams, walk
+from allsharp.batch import plates, seams, walk
 from allsharp.batch.found import Contents, Found, Rules, Splitting
 from allsharp.batch.pools import Pool, outcomes
 from allsharp.batch.request import Request
@@ -35,6 +35,7 @@ class Planner:
         for path in self.request.run.files:
             if path.name in listed.get(path.parent, ()) and len(listed[path.parent]) > 1:
                 listed[path.parent].remove(path.name)
+        listed = plates.joined(listed, self.source, self.request.run.reading.get("pattern"))
         flat = list(listed) == [self.source]
         states = {f: _state(f, names) if self.watching else "" for f, names in listed.items()}
         fresh = [f for f in listed if f not in self._known or self._known[f][0] != states[f]]

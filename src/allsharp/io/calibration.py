@@ -64,7 +64,7 @@ def choose_focus(
     nothing where it is absent. Nor does a channel that was taken at one plane.
     """
     everything = range(len(channels))
-    if wanted is None:
+    if wanted is None or (wanted == "all" and all(c.name != "all" for c in channels)):
         swept = [index for index in everything if channels[index].swept] or everything
         emitted = (
             index

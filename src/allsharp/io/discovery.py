@@ -58,6 +58,22 @@ def list_pictures(folder: Path) -> list[Path]:
     return naturally([path for path in _entries(folder) if is_picture(path) and not path.is_dir()])
 
 
+def list_folders(folder: Path) -> list[Path]:
+    """The visible folders directly in `folder`, in natural order."""
+    return naturally([p for p in _entries(folder) if p.is_dir() and not p.name.startswith(".")])
+
+
+def may_be_plate(paths: Sequence[Path]) -> bool:
+    """Whether a folder or some files could be planes with a vendor's names, at a glance."""
+    if len(paths) == 1:
+        if not paths[0].is_dir() or is_zarr(paths[0]):
+            return False
+        paths = _entries(paths[0])
+    others = JPEGS | HEIC | RAW | VIDEOS | VOLUMES
+    planes = sum(is_among(path, TIFFS | {".png"}) for path in paths)
+    return planes >= sum(is_among(path, others) for path in paths)
+
+
 def expanded(paths: Sequence[Path]) -> list[Path]:
     """With * and ? filled in, which Windows leaves to programs. Brackets stand for themselves."""
     found = []

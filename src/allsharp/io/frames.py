@@ -160,6 +160,13 @@ class Frames(Sequence[Frame]):
     def __len__(self) -> int:
         return len(self._frames)
 
+    def __repr__(self) -> str:
+        height, width = self.shape
+        facts = [f"{len(self)} x {width} x {height} px {self.kind}"]
+        facts += [channel.name for channel in self.calibration.channels]
+        facts += [f"{axis}={index}" for axis, index in self.calibration.place.items()]
+        return f"<Frames: {', '.join(facts)}, from {self.paths[0] if self.paths else 'an array'}>"
+
     def __getitem__(self, index: Any) -> Any:
         return self._frames[index]
 
@@ -183,6 +190,12 @@ class Frames(Sequence[Frame]):
         """Each frame's focus position in micrometres. They may be uneven, and may descend."""
         known = tuple(frame.z for frame in self._frames if frame.z is not None)
         return known if len(known) == len(self) else None
+
+    @property
+    def decides_apart(self) -> bool:
+        """Whether each focus channel chooses its own planes: dyes may lie at different depths."""
+        separate = self.roles[0] == "independent" and "S" not in self.calibration.axes
+        return separate and self.options.focus_channel is None and len(self.focus_channels) > 1
 
     @property
     def focus_choice(self) -> str:

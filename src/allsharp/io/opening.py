@@ -14,6 +14,7 @@ from allsharp.io.guards import RawFile, VolumeFile
 from allsharp.io.selection import select
 from allsharp.io.shooting import rollover
 from allsharp.io.spill import unpacked_once
+from allsharp.options.axes import named_axes
 from allsharp.options.reading import InputOptions
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ def open_frames(source: Source, **input_options: Any) -> Frames:
         along += ["several images"] * (stacks[-1].calibration.series != calibration.series)
         raise InputError(
             f"{first.paths[0] if first.paths else 'the array'}: holds {len(stacks)} stacks "
-            f"({', '.join(along)}); fuse them with allsharp.stack_to, "
+            f"({', '.join(along)}); fuse them with allsharp.stack_to"
+            f"{'' if first.paths else ' or allsharp.stack_array'}, "
             "or take them from allsharp.open_stacks"
         )
     return first
@@ -54,6 +56,7 @@ def open_stacks(source: Source, **input_options: Any) -> Sequence[Frames]:
     The arguments are those of `open_frames`. Each stack's `calibration` gives its place.
     """
     given = {name: value for name, value in input_options.items() if value is not None}
+    given = named_axes(source, given)
     if isinstance(source, Frames):
         return [_reopened(source, given)]
     options = InputOptions(**given)
@@ -84,6 +87,12 @@ def _open_array(array: Any, options: InputOptions) -> Sequence[Frames]:
 
 def _open_files(paths: list[Path], options: InputOptions) -> Sequence[Frames]:
     headers = pictures.Headers()
+    if paths and (options.pattern is not None or discovery.may_be_plate(paths)):
+        from allsharp.io.volumes import plates
+
+        fields, odd = plates.volumes(paths, options.pattern, headers)
+        if fields:
+            return _stacks(fields, options, odd)
     if len(paths) == 1 and paths[0].is_dir() and not discovery.is_zarr(paths[0]):
         found, notices = _in_folder(paths[0], headers, options)
     else:

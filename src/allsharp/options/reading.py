@@ -52,9 +52,16 @@ class InputOptions(Declared):
         metavar="LETTERS",
         section=MICROSCOPY,
     )
+    pattern: str | None = option(
+        None,
+        "How the files of a plate are named, such as {well}_f{field}_z{z}_c{channel}.",
+        metavar="PATTERN",
+        section=MICROSCOPY,
+    )
     focus_channel: str | int | None = option(
         None,
-        "The channel that decides focus for all, by name or counted from 0.",
+        "The channel that decides focus for all, by name or counted from 0, or all together.  "
+        "[default: with source values, each decides for itself]",
         metavar="CHANNEL",
         section=MICROSCOPY,
     )
@@ -82,6 +89,10 @@ class InputOptions(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.pattern is not None:
+            from allsharp.options.patterns import compiled
+
+            compiled(str(self.pattern))
         if self.selection.step == 0:
             raise OptionError(f"frames is {self.frames!r}; give a STEP other than 0")
         if self.white_balance not in WHITE_BALANCES and self.multipliers is None:

@@ -15,6 +15,7 @@ from allsharp.options.declaring import (
 )
 
 METHODS = ("auto", "pyramid", "depth", "patn", "dwt-sr", "sr", "dwt")
+PROJECTIONS = ("best-plane", "max", "mean")
 MODELS = ("translation", "similarity", "affine", "homography")
 ALIGNMENTS = ("auto", "none", *MODELS)
 DEVICES = ("cpu", "cuda")
@@ -31,7 +32,7 @@ class Options(Declared):
     method: str = option(
         "auto",
         "How to fuse. auto suits most stacks; depth takes each pixel from one frame.",
-        choices=METHODS,
+        choices=(*METHODS, *PROJECTIONS),
     )
     detail: int | None = option(
         None,
@@ -94,6 +95,13 @@ class Options(Declared):
         choices=("blend", "source"),
         section=MICROSCOPY,
     )
+    optics: str = option(
+        "auto",
+        "A microscope's planes keep their order, brightness and size; a camera's are screened, "
+        "evened out and aligned.",
+        choices=("auto", "camera", "microscope"),
+        section=MICROSCOPY,
+    )
     threads: int | None = option(
         None, "Threads to use.  [default: all cores]", kind=int, least=1, metavar="N", decides=False
     )
@@ -110,20 +118,34 @@ class Options(Declared):
         if self.memory is not None:
             object.__setattr__(self, "memory", parse_memory(self.memory))
 
+    @property
+    def copies(self) -> bool:
+        """Whether, once settled, each value comes from a plane that is known."""
+        return self.values == "source" and self.method not in ("max", "mean")
+
+    @property
+    def overshoots(self) -> bool:
+        """Whether, once settled, a value may lie beyond those of all the frames."""
+        return self.values == "blend" and self.method in ("auto", "pyramid")
+
     def settled(self, *, z_labelled: bool) -> Self:
-        """With `values` chosen for the input, and nothing left on that would alter them."""
-        usual = "source" if z_labelled else "blend"
-        if (self.values or usual) == "blend":
-            return replace(self, values="blend")
+        """With `values` and, where that is clear, `optics` chosen for the input.
+
+        Nothing is left on that would alter what they are to keep.
+        """
+        values = self.values or ("source" if z_labelled else "blend")
+        is_planes = self.optics == "auto" and (z_labelled or values == "source")
+        chosen = replace(self, values=values, optics="microscope" if is_planes else self.optics)
+        if values == "blend" and chosen.optics != "microscope":
+            return chosen
+        align = "none" if self.align == "auto" and self.local != "on" else self.align
+        untouched = replace(chosen, **AS_THEY_ARE | {"align": align})
+        if values == "blend":
+            return replace(untouched, local="on") if self.local == "on" else untouched
         if self.align in MODELS[1:] or self.local == "on":
             wish = "--local on" if self.local == "on" else f"--align {self.align}"
             raise OptionError(
                 f"{wish} would resample the source's values; "
                 "pass --values blend, or --align translation alone"
             )
-        if self.dark is not None or self.flat is not None:
-            raise OptionError(
-                "--dark and --flat would alter the source's values; pass --values blend"
-            )
-        align = "none" if self.align == "auto" else self.align
-        return replace(replace(self, **AS_THEY_ARE), values="source", align=align)
+        return untouched

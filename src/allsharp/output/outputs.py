@@ -78,12 +78,13 @@ class Outputs(Extras):
             return ome.is_ome(path)
         calibration = frames.calibration
         described = calibration.z_labelled or calibration.channels
+        described = described or (name == "index" and frames.decides_apart)
         if name != "picture":  # OME names the unit of its values
             return bool(len(stacks) > 1 or described or calibration.pixel_size)
         fits = self.bits or ome.fits_tiff(frames.dtype)
         return bool(len(stacks) > 1 or (described and fits))
 
-    def plane_of(self, name: str, frames: Frames) -> ome.Plane:
+    def plane_of(self, name: str, frames: Frames, *, exact: bool = False) -> ome.Plane:
         """The header of one of `LAYERS`, uncropped."""
         plane = replace(
             ome.Plane.of(frames),
@@ -94,7 +95,9 @@ class Outputs(Extras):
             return replace(plane, dtype=np.dtype(f"uint{self.bits}")) if self.bits else plane
         titles = {"depth": "height (um)" if frames.z_positions else "height (planes)"}
         dtype = index_type(frames) if name == "index" else np.dtype(np.float32)
-        channels = (Channel(titles.get(name, name)),)
+        channels: tuple[Channel, ...] = (Channel(titles.get(name, name)),)
+        if name == "index" and exact and frames.decides_apart:
+            channels = tuple(Channel(f"index of {each.name}") for each in frames.channels)
         return replace(plane, dtype=dtype, channels=channels, is_colour=False, icc=None)
 
     def _bytes(self, name: str, frames: Frames) -> float:
@@ -138,7 +141,8 @@ class Outputs(Extras):
             raise OutputError(f"{path}: is no kind of {name}; end the name in {endings}")
         if len(stacks) > 1 and suffix != ".json":
             remedy = _TO_OME if name in LAYERS else "leave it out, or use allsharp batch"
-            remedy = "leave out --scale-bar" if name == "picture" and self.scale_bar else remedy
+            if name == "picture" and self.scale_bar:
+                remedy = "use allsharp batch, which draws a figure of each"
             raise OutputError(
                 f"{path}: cannot hold all {len(stacks)} stacks of the input; {remedy}"
             )
@@ -150,7 +154,12 @@ class Outputs(Extras):
             stored_type(path, frames.dtype, self.bits)
         if kind == "tiff" or not (values or name == "index"):
             return
-        plane = self.plane_of(name, frames)
+        plane = self.plane_of(name, frames, exact=exact)
+        if name == "index" and len(plane.channels) > 1:
+            raise OutputError(
+                f"{path}: {kind.upper()} cannot hold an index for each channel; "
+                "write a .tif, or pass --focus-channel"
+            )
         if values and frames.roles[0] == "independent" and len(frames.roles) > 1:
             raise OutputError(
                 f"{path}: {kind.upper()} cannot hold {len(frames.roles)} separate channels; "

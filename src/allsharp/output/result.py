@@ -15,6 +15,7 @@ from allsharp.base.workers import Workers
 from allsharp.fusion.protocol import Fused
 from allsharp.io.metadata import Metadata
 from allsharp.options import Encoding, Series
+from allsharp.options.stacking import PROJECTIONS
 from allsharp.output.exports import Exports
 from allsharp.output.keeping import Keeper
 from allsharp.output.layers import Layers, Read, gathered
@@ -27,10 +28,11 @@ from allsharp.survey.align.alignment import Alignment
 PathLike = str | os.PathLike[str]
 
 # The other methods decide between frames, and their decision is the map that users ask for.
-_BLENDS = ("auto", "pyramid")
+_BLENDS = ("auto", "pyramid", *PROJECTIONS)
+_NOTEBOOK_SIDE = 1024
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """A fused picture. `image` and the maps are upright, of one size, and loaded when used."""
 
@@ -44,6 +46,23 @@ class Result:
     _fused: Fused = field(repr=False)
     _map_step: int = field(repr=False)
     _measured: list[Layers] = field(default_factory=list, init=False, repr=False)
+
+    def __repr__(self) -> str:
+        (height, width), options = self.layers.whole.shape, self.report["options"]
+        verdict = f", verdict {self.verdict['grade']}" if self.verdict else ""
+        return (
+            f"<Result: {width} x {height} px {self.sources.frames.kind} from {len(self.sources)} "
+            f"frames, method {options['method']}, values {options['values']}{verdict}>"
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Pixels:
+        return np.array(self.image, dtype) if copy else np.asarray(self.image, dtype)
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows it."""
+        whole = self.layers.whole
+        small = gathered(self.layers.picture, whole, -(-max(whole.shape) // _NOTEBOOK_SIDE))
+        return io.encode_picture(self.shown(small), ".png")
 
     @property
     def layers(self) -> Layers:
@@ -76,7 +95,10 @@ class Result:
 
     @cached_property
     def index(self) -> Pixels:
-        """(H, W): the original index of each pixel's plane; in a blend, of the nearest one."""
+        """(H, W): the original index of each pixel's plane; in a blend, of the nearest one.
+
+        It is (H, W, C) where each channel found its own focus.
+        """
         return self._whole(self.layers.index)
 
     @cached_property
@@ -166,7 +188,7 @@ class Result:
         budget, exact = self.sources.budget, self._fused.planes is not None
         outputs.check(stacks, budget, exact=exact, overwrite=overwrite, inputs=self.inputs)
         shape = self.layers.whole.shape
-        with saving(outputs, stacks, shape=shape, progress=progress) as saver:
+        with saving(outputs, stacks, exact=exact, shape=shape, progress=progress) as saver:
             self.add_to(saver, 0, progress)
             if outputs.report and outputs.has_page:
                 saver.put(outputs.report, self._page(outputs.picture.name))
@@ -200,4 +222,5 @@ class Result:
         return page(self.report, title, self.layers, self.shown)
 
     def _whole(self, read: Read) -> Pixels:
-        return gathered(read, self.layers.whole)[..., 0]
+        values = gathered(read, self.layers.whole)
+        return values[..., 0] if values.shape[2] == 1 else values

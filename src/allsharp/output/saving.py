@@ -129,6 +129,7 @@ def saving(
     outputs: Outputs,
     stacks: Sequence[Frames],
     *,
+    exact: bool,
     shape: tuple[int, int] | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Saver]:
@@ -137,7 +138,7 @@ def saving(
         writers = {}
         for name, path in outputs.paths.items():
             if outputs.is_ome(name, stacks):
-                planes = [outputs.plane_of(name, frames) for frames in stacks]
+                planes = [outputs.plane_of(name, frames, exact=exact) for frames in stacks]
                 planes = [replace(plane, shape=shape or plane.shape) for plane in planes]
                 writer = ome.writing(path, planes, overwrite=True, compression=outputs.compression)
                 writers[name] = streams.enter_context(writer)

@@ -32,6 +32,8 @@ class Canvas:
         """Tiles for whoever keeps a copy of the picture to take out and read again."""
         self._reader = reader
         self._signal, self._colours = result.sources.survey.signal, result.sources.frames.colours
+        self._exact = result.report["options"]["values"] == "source"
+        """Whether values must stay the source's: the brush is then hard, and matches nothing."""
         self._strokes: list[Stroke] = []
         self._original: Tiles = {}
         self._before: list[Tiles] = []  # for each of the last few strokes
@@ -78,11 +80,14 @@ class Canvas:
 
     def _painted(self, stroke: Stroke, source: brush.Reader) -> Tiles:
         match, colours, painted = None, np.s_[..., : self._colours], {}
-        if stroke.match and stroke.source != ORIGINAL:
+        if stroke.match and stroke.source != ORIGINAL and not self._exact:
             readers = (lambda tile: source(tile)[colours]), (lambda t: self.original(t)[colours])
             match = brush.Match.measure(stroke, *readers, self.region, self._signal)
         for tile, opacity in brush.opacities(stroke, self.region):
             under = self.read(tile)
+            if self._exact:
+                painted[tile] = np.where(opacity[..., None] >= 0.5, source(tile), under)
+                continue
             paint = source(tile).astype(np.result_type(under, np.float32))
             if match:
                 paint[colours] = match.applied(paint[colours], tile)

@@ -11,6 +11,8 @@ from allsharp.base.progress import Progress
 from allsharp.base.workers import Workers
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
 from allsharp.fusion.methods import table
+from allsharp.fusion.methods.source import Source as Copying
+from allsharp.fusion.methods.source import corrected
 from allsharp.io.frames import Frame, Frames
 from allsharp.io.orientation import stored_region, upright, upright_shape
 from allsharp.io.spill import Spill
@@ -36,6 +38,8 @@ class Palette:
         self._positions = {index: position for position, index in enumerate(sources.indices)}
         found = sources.survey
         self._stack = AlignedStack.of(sources.frames, found, Workers(1))
+        self._exact = isinstance(sources.method, Copying)
+        self._stored_stack = corrected(self._stack)
         self._frames: Cache[AlignedFrame] = Cache(FRAME_BYTES)
         self._fusions: Cache[Reader] = Cache(_FUSIONS)
 
@@ -69,6 +73,8 @@ class Palette:
         whole, part = self._stored(scale), self._stored(scale, region)
         inside = Region(*(side // scale for side in part.moved(-whole.top, -whole.left)))
         if scale == 1 and frames.cheap_regions:
+            if self._exact and inside.grown(0, within=self._stack.covered(position)) == inside:
+                return upright(self._stored_stack.stored(position, inside), frames.orientation)
             pixels = self._stack.window(inside).frame(position).read(Region(0, 0, *inside.shape))
         else:
             pixels = self._aligned(position, scale).read(inside)
@@ -93,7 +99,8 @@ class Palette:
         self.release()
         sources = self.sources
         if source.kind == "method":
-            sources = replace(sources, method=table.create(source.method))
+            values = "source" if self._exact else "blend"
+            sources = replace(sources, method=table.create(source.method, values=values))
         return Spill().store(np.atleast_3d(sources.slab(span.start, span.stop, progress)))
 
     def _bytes(self, scale: int) -> float:

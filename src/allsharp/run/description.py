@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from allsharp.base.progress import Progress
 from allsharp.errors import InputError, OptionError
 from allsharp.options import OF_A_RUN, InputOptions, Options, declared
+from allsharp.options.axes import named_axes
 from allsharp.options.declaring import plain
 from allsharp.run.identity import Identity, digest
 
@@ -43,6 +44,7 @@ class Run:
 
     def __post_init__(self) -> None:
         given = {name: plain(value) for name, value in self.keywords.items() if value is not None}
+        given = named_axes(self.inputs, given)
         object.__setattr__(self, "keywords", given)
         InputOptions(**self.reading)
         self.options  # noqa: B018 (making them checks them)

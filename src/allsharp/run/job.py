@@ -78,8 +78,7 @@ class Job:
         for frames in stacks:
             options, budget = pipeline.settle(frames, run.options)
             inputs |= dict.fromkeys(frames.paths)
-        exact = options.values == "source"
-        outputs.check(stacks, budget, exact=exact, overwrite=overwrite, inputs=inputs)
+        outputs.check(stacks, budget, exact=options.copies, overwrite=overwrite, inputs=inputs)
         if len(stacks) > 1 and (folder := exports.aligned or exports.slabs):
             raise OutputError(
                 f"{folder}: cannot hold the frames of {len(stacks)} stacks; "
@@ -102,11 +101,12 @@ class Job:
 
     def _do_several(self, progress: Progress | None, fuse: Fuse) -> list[Report]:
         reports, run = [], self.run.changed(crop=False)  # time points share one size
-        with saving(self.outputs, self.stacks) as saver:
+        exact = pipeline.settle(self.stacks[0], run.options)[0].copies
+        with saving(self.outputs, self.stacks, exact=exact) as saver:
             for number, frames in enumerate(self.stacks):
-                counted = _counted(progress, f"{number + 1} of {len(self.stacks)}")
-                result = fuse(run, frames, counted)
-                result.add_to(saver, number, counted)
+                told = counted(progress, number, len(self.stacks))
+                result = fuse(run, frames, told)
+                result.add_to(saver, number, told)
                 reports.append(result.recipe() if self.outputs.report else result.report)
                 del result
             if self.outputs.report:
@@ -114,7 +114,8 @@ class Job:
         return reports
 
 
-def _counted(progress: Progress | None, which: str) -> Progress | None:
+def counted(progress: Progress | None, number: int, count: int) -> Progress | None:
+    """With the stack's number in the name of each stage."""
     if progress is None:
         return None
-    return lambda stage, done, total: progress(f"{stage} {which}", done, total)
+    return lambda stage, done, total: progress(f"{stage} {number + 1} of {count}", done, total)

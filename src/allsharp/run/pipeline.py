@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,12 @@ from allsharp.fusion.memory import Budget
 from allsharp.fusion.methods import table
 from allsharp.io.frames import Frames
 from allsharp.options import Options
+from allsharp.options.stacking import PROJECTIONS
 from allsharp.output.provenance import REPORT
 from allsharp.output.result import Result
 from allsharp.output.sources import Sources
-from allsharp.survey import survey
+from allsharp.run import correcting, optics
+from allsharp.survey import Survey, survey
 from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.screen.correction import Correction
 from allsharp.survey.verdict import Judge
@@ -31,15 +33,31 @@ def settle(frames: Frames, options: Options) -> tuple[Options, Budget]:
 
 
 def register(frames: Frames, options: Options, progress: Progress | None) -> Alignment:
-    options, budget = settle(frames, options)
-    correction = Correction.load(frames, options.dark, options.flat)
+    settled, budget = settle(frames, options)
+    correction = correcting.load(frames, options)
     with Workers(budget.threads) as workers:
-        return survey(frames, options, workers, progress, None, correction).alignment
+        return _survey(frames, options, settled, workers, progress, None, correction)[1].alignment
+
+
+def _survey(
+    frames: Frames,
+    asked: Options,
+    options: Options,
+    workers: Workers,
+    progress: Progress | None,
+    alignment: Alignment | None,
+    correction: Correction,
+) -> tuple[Options, Survey]:
+    """Also gives the options that would survey the frames in the same way again."""
+    options, drift = optics.decided(frames, asked, options, correction, workers)
+    used = replace(options, crop=False) if drift else options  # planes keep their size
+    found = survey(frames, used, workers, progress, alignment or drift, correction)
+    return replace(options, align=asked.align), found
 
 
 def execute(
     frames: Frames,
-    options: Options,
+    asked: Options,
     settings: dict[str, Any],
     alignment: Alignment | None,
     progress: Progress | None,
@@ -47,9 +65,8 @@ def execute(
     """`settings` are those of the method. With an `alignment`, the frames are not registered."""
     seconds: dict[str, float] = {}
     with _timed(seconds, "open"):
-        notices = list(_choices(frames, options))
-        options, budget = settle(frames, options)
-        correction = Correction.load(frames, options.dark, options.flat)
+        options, budget = settle(frames, asked)
+        correction = correcting.load(frames, options)
     with Workers(budget.threads) as workers:
         # Loading a method takes about as long as the survey, so they go side by side.
         loading = workers.submit(
@@ -64,17 +81,26 @@ def execute(
         if settings or options.device != "cpu":
             loading.result()  # a mistake is reported before the work starts
         with _timed(seconds, "survey"):
-            found = survey(frames, options, workers, progress, alignment, correction)
+            options, found = _survey(
+                frames, asked, options, workers, progress, alignment, correction
+            )
             metadata = frames[found.alignment.reference].metadata()
         with _timed(seconds, "fuse"):
             method = loading.result()
+            if options.optics == "microscope" and options.overshoots:
+                from allsharp.fusion.methods.bounded import Bounded
+
+                method = Bounded(method)
             release_freed()
             from allsharp.fusion import driver  # these load numba, which can wait
             from allsharp.run.watched import WatchedStack
 
-            judge = Judge(frames, found, scanning=options.values == "source" and not alignment)
+            is_planes = options.values == "source" or options.optics == "microscope"
+            judge = Judge(frames, found, scanning=is_planes and not alignment)
             stack = WatchedStack(frames, found, found.canvas, workers, judge=judge)
             fused, map_step = driver.fuse(stack, method, budget, progress)
+            scores = _focus_scores(frames, options, found, workers)
+    notices = _choices(frames, asked, options)
     actions = [action.text for action in found.alignment.actions]
     decider = getattr(method, "decider", method)
     report = {
@@ -86,6 +112,7 @@ def execute(
         "settings": {name: _plain(value) for name, value in vars(decider).items()},
         "focus_channels": [frames.channels[index].name for index in frames.focus_channels],
         "place": {"series": frames.calibration.series, **frames.calibration.place},
+        "focus_scores": scores,
         "height_unit": "um" if frames.z_positions else "frame",
         "alignment": found.alignment.to_dict(),
         "crop": found.canvas._asdict(),
@@ -102,13 +129,33 @@ def execute(
     )
 
 
-def _choices(frames: Frames, options: Options) -> Iterator[str]:
+def _choices(frames: Frames, asked: Options, options: Options) -> Iterator[str]:
     """What was chosen for the user, in words."""
-    if options.values is None and frames.calibration.z_labelled:
-        yield "each value is one of the source's; --values blend gives the photographic result"
-    if frames.colours > 1 and frames.roles[0] == "independent":
+    applied = [f"--{use}" for use in ("dark", "flat") if getattr(options, use) is not None]
+    if options.values == "source" and options.method != "mean":
+        if applied:
+            yield f"each value is one of the source's, corrected by {' and '.join(applied)}"
+        elif asked.values is None:
+            yield "each value is one of the source's; --values blend gives the photographic result"
+    is_told = asked.optics != "auto" or asked.values == "source" or frames.calibration.z_labelled
+    if options.optics == "microscope" and not is_told:
+        yield optics.TAKEN_FOR_PLANES
+    if options.copies and frames.decides_apart:
+        yield "each channel finds its own focus; --focus-channel makes one, or all, decide for all"
+    elif frames.colours > 1 and frames.roles[0] == "independent":
         hint = "; --focus-channel chooses another" * (frames.options.focus_channel is None)
         yield f"focus is decided by {frames.focus_choice}{hint}"
+
+
+def _focus_scores(
+    frames: Frames, options: Options, found: Survey, workers: Workers
+) -> list[float] | None:
+    """They take another pass, which only the plain methods are quick enough to afford."""
+    if options.method not in PROJECTIONS:
+        return None
+    from allsharp.fusion.methods.focus_scores import focus_scores
+
+    return focus_scores(frames, found.signal.detail, workers)
 
 
 def _describe(frames: Frames) -> list[dict[str, Any]]:

@@ -28,6 +28,7 @@ def stack(
     dark: io.Source | None = None,
     flat: io.Source | None = None,
     values: str | None = None,
+    optics: str = Options.optics,
     memory: str | int | None = None,
     progress: Progress | None = None,
     **settings: Any,
@@ -36,7 +37,7 @@ def stack(
 
     Args:
         source: A folder, a list of files, a multi-page TIFF or an (N, H, W[, C]) array.
-        method: One of `options.METHODS`.
+        method: One of `options.METHODS`, or "best-plane", "max" or "mean".
         detail: The size of the finest real detail: 1, 2, 4 or 8 pixels. By default it is measured.
         align: The motion model. "auto" takes the simplest that fits.
         exposure: "auto" evens out flicker; "none" leaves the values alone.
@@ -50,10 +51,14 @@ def stack(
         flat: Frames of a blank, even field; their mean is divided out.
         values: "source" copies each pixel from one plane, and alters and drops nothing. It is
             the default where the input labels a Z axis, and "blend" is elsewhere.
+        optics: A "microscope" has its planes' order, brightness and size kept, and only drift
+            corrected. "auto" takes z-stacks, and grey frames that lie still, for a microscope's.
         memory: A cap, such as "2GB". By default it follows the free memory. The picture does not
             depend on it.
         progress: Called with (stage, done, total); returning False raises `Cancelled`.
-        settings: Those of the method, and the options of `allsharp.open`.
+        settings: Those of the method, and the options of `allsharp.open`: `frames`, `axis`,
+            `channel_axis`, `axes`, `z_axis`, `pattern`, `focus_channel`, `z_step`, `pixel_size`,
+            `refractive_index`, `white_balance`, `raw_exposure`, `colour_space` and `video_frames`.
     """
     return Run(source, Options.among(locals()) | settings).stack(progress=progress)
 
@@ -70,6 +75,7 @@ def register(
     dark: io.Source | None = None,
     flat: io.Source | None = None,
     values: str | None = None,
+    optics: str = Options.optics,
     memory: str | int | None = None,
     progress: Progress | None = None,
     **input_options: Any,

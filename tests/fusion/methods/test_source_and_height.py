@@ -68,7 +68,7 @@ def test_a_dim_channel_decides_where_the_bright_one_is_absent():
     values[:, 0, 32:] = rng.normal(2000, 60, values[:, 0, 32:].shape)
     values[:, 1] /= 100
     values[:, 1, :32] = rng.normal(20, 0.08, values[:, 1, :32].shape)
-    index = allsharp.stack(values, axes="ZCYX").index[bands()]
+    index = allsharp.stack(values, axes="ZCYX", focus_channel="all").index[bands()]
     assert np.median(index[:20], axis=0).tolist() == [0, 1, 2, 3, 4]
     assert np.median(index[60:], axis=0).tolist() == [4, 3, 2, 1, 0]
 
@@ -93,9 +93,7 @@ def test_no_plane_is_dropped_or_reordered():
     assert allsharp.stack(values, axes="ZCYX").alignment.order == (0, 1, 2, 3, 4)
 
 
-@pytest.mark.parametrize(
-    "option", [{"align": "affine"}, {"local": "on"}, {"dark": np.zeros((96, 160, 2), "u2")}]
-)
+@pytest.mark.parametrize("option", [{"align": "affine"}, {"local": "on"}])
 def test_what_would_alter_values_is_refused(option):
     with pytest.raises(allsharp.OptionError, match="--values blend"):
         allsharp.stack(VOLUME, axes="ZCYX", **option)

@@ -4,9 +4,8 @@ The energy of fine detail is followed in windows of five sizes. A small window d
 peak stands well above its own least value, which holds for shot noise too; elsewhere the next
 larger one does.
 
-An unstained object in bright field has its contrast peaks on either side of focus, with opposite
-signs. The running sum of its detail therefore grows up to focus and shrinks after it, while that
-of any other object only grows. Where the sum shrinks, its peak is taken for focus.
+Where no window finds much, the depth is that of the sure places around, so that the planes change
+slowly there and draw no islands. `bright_field` places the objects that bend light.
 """
 
 from dataclasses import dataclass
@@ -18,16 +17,15 @@ import numpy as np
 from allsharp.base.jit import kernel
 from allsharp.base.pixels import Floats, Pixels
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
+from allsharp.fusion.methods.bright_field import SUM_LEVEL, BrightField, weighted_mean
 from allsharp.fusion.methods.peaks import Peaks
-from allsharp.fusion.methods.regularise import enlarge
 from allsharp.fusion.protocol import Fused, Plan
 from allsharp.survey.screen.signal import summarise, take_sample
 from allsharp.tiles import Region
 
 # Lengths are in pixels of the picture as it is measured, which for a soft one is reduced.
-_LEVELS, _GRID, _MARGIN = 5, 32, 160
+_LEVELS, _GRID, _MARGIN = 5, 32, 288
 _TILE, _TILE_MARGIN = (192, 768), 16
-_SUM_LEVEL = 3
 _NOISE_SAMPLE = 640
 
 _FLOOR = 0.02  # of the noise's variance
@@ -35,7 +33,10 @@ _MIDDLE_SHARE, _COARSE_SHARE = 0.02, 0.1  # of the two coarser bands, which see 
 _DOUBTFUL, _SURE = 1.0, 2.5  # log(greatest / least energy), in the window of level 1
 _STEADINESS = (0.66, 1, 2, 4, 8)  # of that ratio in noise, by level
 _HALO = 0.4  # below this share of the energy nearby, a peak may be the rim of another's blur
-_REVERSED = 0.1, 0.9  # the share of the sum's energy that is lost again
+_ROUNDING = 50.0  # the energy that compressing 8-bit pictures can make up, in levels squared
+_DOUBT = 1e-3  # the weight of the middle plane, which is used where nothing near is sure
+_FILL = 2.0  # a blur, in samples of the last level
+_SUPPORT, _NEAR = 3, 1.5  # times the larger window's confidence; steps from its depth
 _SAME_SURFACE = 0.7  # steps
 
 
@@ -56,12 +57,12 @@ class Height:
 
 
 def bytes_per_pixel(colours: int, reduction: int) -> float:
-    return (21 + 1.3 * colours) / reduction**2
+    return (22 + 2.6 * colours) / reduction**2
 
 
 def _noises(stack: AlignedStack) -> list[float]:
     """Of each deciding channel. Separate measurements count alike, however bright they are."""
-    if stack.colours == 1 or stack.source.roles[0] != "independent":
+    if stack.channels == 1 or stack.source.roles[0] != "independent":
         return [stack.noise * stack.colours**0.5] * stack.colours
     canvas = Region(0, 0, *stack.shape)
     centre = Region(canvas.height // 2, canvas.width // 2, 0, 0)
@@ -85,12 +86,16 @@ class _Sweep:
     def __init__(self, stack: AlignedStack, reduction: int, noises: list[float]) -> None:
         self._stack, self._reduction, self._noises = stack, reduction, noises
         self._canvas = Region(0, 0, *stack.shape)
+        self._false = _ROUNDING * float(np.mean(np.power(noises, -2.0))) * (stack.dtype == np.uint8)
+        """Energy that may not be the subject's, though the noise does not account for it."""
         shapes = [self._canvas.reduced(2 * reduction << level).shape for level in range(_LEVELS)]
         self._levels = [Peaks(*shape, floor=_FLOOR) for shape in shapes]
-        self._sum_peaks = Peaks(*shapes[_SUM_LEVEL], floor=_FLOOR)
-        self._energy, self._sum_energy = np.empty((2, *shapes[1]), np.float32)
+        self._energy = np.empty(shapes[1], np.float32)
+        self._signs = np.empty((3, *shapes[1]), np.float32)
+        self._bright_field = BrightField(shapes, _FLOOR)
         self._tiles = list(self._canvas.tiles(*(side * reduction for side in _TILE)))
-        self._sums: dict[tuple[Region, int], Pixels] = {}
+        self._earlier: dict[tuple[Region, int], tuple[Pixels, Pixels]] = {}
+        """For each tile and channel: the last plane's detail, and the sum of all so far."""
 
     def add(self, frame: AlignedFrame) -> None:
         self._stack.workers.map(partial(self._add_tile, frame), self._tiles)
@@ -98,13 +103,13 @@ class _Sweep:
         for peaks in self._levels[2:]:
             energy = cv2.pyrDown(energy)
             peaks.add(energy, frame.position)
-        self._sum_peaks.add(cv2.pyrDown(cv2.pyrDown(self._sum_energy)), frame.position)
+        self._bright_field.add(self._signs, frame.position)
 
     def _add_tile(self, frame: AlignedFrame, tile: Region) -> None:
         around = tile.grown(_TILE_MARGIN * self._reduction, within=self._canvas)
         channels = zip(frame.planes(around), self._noises, strict=False)
         energies = [self._energies(*channel, (tile, c)) for c, channel in enumerate(channels)]
-        fine, coarse, summed = (sum(rest, first) for first, *rest in zip(*energies, strict=True))
+        fine, coarse, *more = (sum(rest, first) for first, *rest in zip(*energies, strict=True))
         inner = tile.moved(-around.top, -around.left)
         half, quarter = 2 * self._reduction, 4 * self._reduction
         smooth = cv2.GaussianBlur(fine, (5, 5), 0)[inner.reduced(half).slices]
@@ -113,10 +118,10 @@ class _Sweep:
         wider = cv2.pyrDown(fine)[part]
         self._levels[1].add(wider, frame.position, place)
         self._energy[place.slices] = wider + coarse[part]
-        self._sum_energy[place.slices] = cv2.pyrDown(summed)[part]
+        self._signs[:, *place.slices] = [each[part] for each in (coarse, *map(cv2.pyrDown, more))]
 
     def _energies(self, plane: Pixels, noise: float, key: tuple[Region, int]) -> list[Pixels]:
-        """One channel's fine and coarse energy, and that of its running sum."""
+        """One channel's fine and coarse energy, and those of its running sum and its change."""
         for _ in range(self._reduction.bit_length() - 1):
             plane = cv2.pyrDown(plane)
         half = cv2.pyrDown(plane)
@@ -125,52 +130,53 @@ class _Sweep:
             cv2.Laplacian(half, -1, scale=1 / noise),
             _squared_band(cv2.pyrDown(half), _COARSE_SHARE**0.5 / noise),
         )
-        total = self._sums[key] = self._sums.get(key, 0) + middle
-        return [cv2.scaleAdd(middle * middle, _MIDDLE_SHARE, cv2.pyrDown(fine)), coarse, total**2]
+        last, before = self._earlier.get(key) or (middle, np.zeros_like(middle))
+        self._earlier[key] = middle, (total := before + middle)
+        fine = cv2.scaleAdd(middle * middle, _MIDDLE_SHARE, cv2.pyrDown(fine))
+        return [fine, coarse, total**2, (middle - last) ** 2]
 
     def maps(self) -> tuple[Floats, Floats]:
         count, coarser = len(self._stack), self._levels[-1]
-        depth, confidence = coarser.positions(count), _trust(coarser, _LEVELS - 1)
+        depth, confidence = coarser.positions(count), self._trust(coarser, _LEVELS - 1)
+        middle = np.float32(count // 2)
+        around = middle + weighted_mean(depth - middle, confidence**2, _FILL, doubt=_DOUBT)
+        depth = around + confidence * (depth - around)
         for level in reversed(range(_LEVELS - 1)):
             peaks = self._levels[level]
             depth, confidence, nearby = (
                 np.asarray(cv2.pyrUp(values, dstsize=peaks.best.shape[::-1]), np.float32)
                 for values in (depth, confidence, coarser.best)
             )
-            trust = _trust(peaks, level) * np.minimum(peaks.best / (_HALO * nearby), 1) ** 2
-            depth += trust * (peaks.positions(count) - depth)
+            change = peaks.positions(count) - depth
+            expected = np.minimum(_SUPPORT * confidence, 1) / (1 + (change / _NEAR) ** 4)
+            trust = self._trust(peaks, level, expected)
+            trust *= np.minimum(peaks.best / (_HALO * nearby), 1) ** 2
+            depth += trust * change
             confidence = trust + (1 - trust) * confidence * np.float32(0.7)
             if level == 1:
                 depth = np.asarray(cv2.medianBlur(depth, 3))
             coarser = peaks
-        depth = self._between_reversals(depth)
+        trust = self._trust(self._levels[SUM_LEVEL], SUM_LEVEL)
+        depth = self._bright_field.placed(depth, trust, self._levels[-1].positions(count), count)
         smooth = np.empty_like(depth)
         padded = np.pad(depth, 4, "edge")
         strips = Region(0, 0, *depth.shape).strips(_TILE[0])
         self._stack.workers.map(lambda s: _smooth(padded, smooth, s.top, s.bottom), strips)
         return smooth.clip(0, count - 1, out=smooth), confidence.clip(0, 1, out=confidence)
 
-    def _between_reversals(self, depth: Floats) -> Floats:
-        """Stain makes one peak the greater, and focus then lies between it and the reversal."""
-        sums, count = self._sum_peaks, len(self._stack)
-        start, full = _REVERSED
-        share = np.sqrt(((1 - sums.last / sums.best - start) / (full - start)).clip(0, 1))
-        share *= _trust(self._levels[_SUM_LEVEL], _SUM_LEVEL) * (count > 2)
-        pull = share * (sums.positions(count) + np.float32(0.5))
-        share, pull = (enlarge(values, 2**_SUM_LEVEL, depth.shape) for values in (share, pull))
-        moved: Floats = depth * (1 - share) + pull
-        return moved
+    def _trust(self, peaks: Peaks, level: int, expected: Floats | float = 0) -> Floats:
+        """A faint peak in an 8-bit picture counts only so far as it is `expected`."""
+        contrast = np.log(peaks.best / peaks.least) * _STEADINESS[level]
+        trust: Floats = ((contrast - _DOUBTFUL) / (_SURE - _DOUBTFUL)).clip(0, 1) ** 2
+        if self._false:
+            rise = (peaks.best - peaks.least) * _STEADINESS[level]
+            trust *= np.maximum(np.minimum(rise / self._false, 1) ** 2, expected)
+        return trust
 
 
 def _squared_band(plane: Pixels, scale: float) -> Pixels:
     band = cv2.Laplacian(plane, -1, scale=scale)
     return np.square(band, out=band)
-
-
-def _trust(peaks: Peaks, level: int) -> Floats:
-    contrast = np.log(peaks.best / peaks.least) * _STEADINESS[level]
-    trust: Floats = ((contrast - _DOUBTFUL) / (_SURE - _DOUBTFUL)).clip(0, 1) ** 2
-    return trust
 
 
 @kernel

@@ -1,19 +1,18 @@
-"""Values that can be measured: each pixel is copied, in all its channels, from one plane."""
+"""Values that can be measured: each is copied from one plane."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import partial
 
-import cv2
 import numpy as np
 
 from allsharp.base.jit import kernel
-from allsharp.base.pixels import Pixels
+from allsharp.base.pixels import Floats, Pixels, quantise
 from allsharp.fusion.aligned import AlignedStack
 from allsharp.fusion.methods import height
 from allsharp.fusion.methods.regularise import enlarge
 from allsharp.fusion.protocol import Fused, Method, Plan
-from allsharp.io.frames import Frames
+from allsharp.io.frames import Frame, Frames
 from allsharp.tiles import Region, bounds
 
 _BLOCK = 256, 512
@@ -29,13 +28,16 @@ class Source:
 
     def plan(self, stack: AlignedStack) -> Plan:
         first = self.decider.plan(stack)
-        copying = 10 + 8 / first.map_step**2 + stack.channels * stack.dtype.itemsize
+        apart = stack.source.focus_channels if stack.source.decides_apart else ()
+        own = {channel: self.decider.plan(_decided_by(channel, stack)) for channel in apart}
+        held = (2 * stack.channels + 8 / first.map_step**2) * bool(own)
+        copying = 12 + 8 / first.map_step**2 + stack.channels * stack.dtype.itemsize
         return replace(
             first,
-            fuse=partial(_fuse, first),
+            fuse=partial(_fuse, first, own),
             margin=first.margin + first.map_step,
-            bytes_per_pixel=max(first.bytes_per_pixel, copying),
-            passes=first.passes + 1,
+            bytes_per_pixel=max(first.bytes_per_pixel, copying) + held,
+            passes=first.passes + sum(plan.passes for plan in own.values()) + 1,
             has_picture=True,
             working_bytes=_WORKING_BYTES if stack.source.cheap_regions else first.working_bytes,
         )
@@ -47,15 +49,53 @@ def most_bytes(frames: Frames) -> tuple[float, float]:
     return each, _WORKING_BYTES if frames.cheap_regions else math.inf
 
 
-def _fuse(first: Plan, stack: AlignedStack) -> Fused:
+def corrected(stack: AlignedStack) -> AlignedStack:
+    """Whose `stored` values have the dark and flat frames applied, and keep their type."""
+    frames, correction = stack.source, stack.survey.correction
+    if not correction.names:
+        return stack
+
+    def frame(index: int) -> Frame:
+        def read(region: Region | None) -> Pixels:
+            return quantise(correction.read(frames, index, 1, region), frames.dtype)
+
+        return replace(frames[index], crop=read, decode=lambda _: read(None))  # type: ignore[no-any-return]
+
+    return replace(stack, source=frames.replaced([frame(index) for index in range(len(frames))]))
+
+
+def _decided_by(channel: int, stack: AlignedStack) -> AlignedStack:
+    frames = stack.source
+    frames = frames.replaced(list(frames), replace(frames.options, focus_channel=channel))
+    return AlignedStack(
+        frames, stack.survey, stack.region, stack.workers, stack.advance, stack.wanted
+    )
+
+
+def _fuse(first: Plan, own: dict[int, Plan], stack: AlignedStack) -> Fused:
+    """The maps are those of all focus channels together, which any other channel follows."""
     decided = first.fuse(stack)
     depth, confidence = decided.depth, decided.confidence
     del decided
-    planes = np.rint(enlarge(depth, first.map_step, stack.shape)).astype(np.uint16)
+    planes = np.empty((*stack.shape, stack.channels if own else 1), np.uint16)
+    planes[:] = _planes(depth, first, stack)[..., None]
+    for channel, plan in own.items():
+        planes[..., channel] = _planes(plan.fuse(_decided_by(channel, stack)).depth, plan, stack)
+    image = _copied(planes, corrected(stack))
+    return Fused(image, depth, confidence, planes if own else planes[..., 0])
+
+
+def _planes(depth: Floats, plan: Plan, stack: AlignedStack) -> Pixels:
+    planes = np.rint(enlarge(depth, plan.map_step, stack.shape)).astype(np.uint16)
     _keep_to_covered(planes, stack)
+    return planes
+
+
+def _copied(planes: Pixels, stack: AlignedStack) -> Pixels:
+    """`planes` has one map, or one for each channel."""
     image = np.empty((*stack.shape, stack.channels), stack.dtype)
     blocks = list(Region(0, 0, *stack.shape).tiles(*_BLOCK))
-    spans = [cv2.minMaxLoc(planes[block.slices])[:2] for block in blocks]
+    spans = [(planes[block.slices].min(), planes[block.slices].max()) for block in blocks]
 
     def copy(position: int) -> None:
         named = [b for b, (low, high) in zip(blocks, spans, strict=True) if low <= position <= high]
@@ -65,7 +105,7 @@ def _fuse(first: Plan, stack: AlignedStack) -> Fused:
 
     for _ in stack.workers.stream(copy, range(len(stack)), ahead=stack.ahead):
         stack.advance()
-    return Fused(image, depth, confidence, planes)
+    return image
 
 
 def _keep_to_covered(planes: Pixels, stack: AlignedStack) -> None:
@@ -95,9 +135,11 @@ def _bytes(pixels: Pixels) -> Pixels:
 def _copy(
     values: Pixels, planes: Pixels, position: int, image: Pixels, top: int, left: int
 ) -> None:
+    size = values.shape[2] // planes.shape[2]
     for y in range(values.shape[0]):
         named, source, target = planes[top + y, left:], values[y], image[top + y, left:]
         for x in range(values.shape[1]):
-            if named[x] == position:
-                for byte in range(values.shape[2]):
-                    target[x, byte] = source[x, byte]
+            for part in range(planes.shape[2]):
+                if named[x, part] == position:
+                    for byte in range(part * size, (part + 1) * size):
+                        target[x, byte] = source[x, byte]

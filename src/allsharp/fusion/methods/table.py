@@ -15,6 +15,9 @@ _CLASSES = {
     "dwt-sr": "dwt_sr.method.DwtSr",
     "sr": "dwt_sr.sr.Sr",
     "dwt": "dwt_sr.dwt.Dwt",
+    "best-plane": "projections.BestPlane",
+    "max": "projections.Maximum",
+    "mean": "projections.Mean",
 }
 
 
@@ -26,7 +29,7 @@ def method_class(name: str) -> Any:
 
 def create(name: str, *, device: str = "cpu", values: str | None = None, **settings: Any) -> Method:
     """For the source's `values` the method only names the planes; `auto` does so by height."""
-    if values != "source":
+    if values != "source" or name in ("max", "mean"):  # these take no one plane's pixel
         return _configured(name, method_class(name), device, settings)
     from allsharp.fusion.methods.height import Height
     from allsharp.fusion.methods.source import Source

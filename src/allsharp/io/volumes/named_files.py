@@ -15,6 +15,9 @@ from allsharp.io.frames import Frame
 from allsharp.io.volumes.volume import Place, Volume
 from allsharp.tiles import Region
 
+Planes = dict[tuple[int, ...], Frame]
+"""By their numbers on each axis."""
+
 
 def volumes(files: Sequence[Path], headers: pictures.Headers) -> tuple[list[Volume], list[str]]:
     """A volume for each remainder of the names, such as a well, and notices."""
@@ -26,12 +29,14 @@ def volumes(files: Sequence[Path], headers: pictures.Headers) -> tuple[list[Volu
     rests = [labelled.sub("", path.stem).strip("_-. ") for path in fitting]
     if len(set(rests)) == len(rests):  # a running number
         rests = [re.sub(r"\d+", "", rest) for rest in rests]
-    groups: dict[str, dict[tuple[int, ...], Frame]] = defaultdict(dict)
+    groups: dict[str, Planes] = defaultdict(dict)
     for path, rest in zip(fitting, rests, strict=True):
         frame = pictures.only_page(headers, path)
         if (other := groups[rest].setdefault(tuple(places[path].values()), frame)) is not frame:
             raise InputError(f"{path}: names the same plane as {other.name}; leave one out")
-    found = [_volume(axes, group, rest * (len(groups) > 1)) for rest, group in groups.items()]
+    for group in groups.values():
+        _check_complete(axes, group)
+    found = [volume(axes, group, rest * (len(groups) > 1)) for rest, group in groups.items()]
     notices = _wells_or_channels(fitting, labelled)
     if odd := [path for path in files if tuple(places[path]) != axes]:
         notices.append(
@@ -58,19 +63,27 @@ def _place(path: Path, labelled: re.Pattern[str]) -> dict[str, int]:
     return {label[0].upper(): int(number) for label, number in labelled.findall(path.stem)}
 
 
-def _volume(axes: tuple[str, ...], frames: dict[tuple[int, ...], Frame], title: str) -> Volume:
-    numbers = dict(zip(axes, map(sorted, map(set, zip(*frames, strict=True))), strict=True))
+def _numbers(axes: tuple[str, ...], frames: Planes) -> dict[str, list[int]]:
+    return dict(zip(axes, map(sorted, map(set, zip(*frames, strict=True))), strict=True))
+
+
+def _check_complete(axes: tuple[str, ...], frames: Planes) -> None:
     first = next(iter(frames.values()))
-    files = tuple(frame.path for frame in frames.values() if frame.path)
-    for key in itertools.product(*numbers.values()):
+    for key in itertools.product(*_numbers(axes, frames).values()):
         if key not in frames:
             place = ", ".join(f"{axis}={number}" for axis, number in zip(axes, key, strict=True))
             raise InputError(
                 f"{first.name}: the file like it for {place} is missing; put it in the same folder"
             )
-        if (frames[key].shape, frames[key].kind) != (first.shape, first.kind):
+
+
+def volume(axes: tuple[str, ...], frames: Planes, title: str) -> Volume:
+    numbers, first = _numbers(axes, frames), next(iter(frames.values()))
+    files = tuple(frame.path for frame in frames.values() if frame.path)
+    for frame in frames.values():
+        if (frame.shape, frame.kind) != (first.shape, first.kind):
             raise InputError(
-                f"{frames[key].name}: differs from {first.name} in size or type; export them alike"
+                f"{frame.name}: differs from {first.name} in size or type; export them alike"
             )
 
     def read(place: Place, region: Region) -> Pixels:

@@ -53,6 +53,9 @@ class Stacks(Sequence[Frames]):
     def __len__(self) -> int:
         return self._starts[-1]
 
+    def __repr__(self) -> str:
+        return f"<Stacks: {len(self)} in {len(self._volumes)} image(s), the first {self[0]!r}>"
+
     def __getitem__(self, index: Any) -> Any:
         number = range(len(self))[index]
         if isinstance(number, range):
@@ -107,6 +110,7 @@ def _depth_axis(volume: Volume, options: InputOptions) -> str | None:
 def _no_depth(volume: Volume, options: InputOptions) -> InputError:
     axes = ", ".join(f"{axis}={size}" for axis, size in _all_axes(volume).items())
     choices = [f"--z-axis {axis}" for axis, size in volume.sizes.items() if size > 1]
+    choices = [choice for choice in choices if choice != "--z-axis C"]  # channels are no depth
     remedy = f"name the one that is depth with {' or '.join(choices)}"
     return InputError(
         f"{volume.name}: has the axes {axes} and no {options.z_axis or 'Z'} to fuse along; "

@@ -1,0 +1,37 @@
+"""Dark and flat frames for a stack, which may have a microscope's separate channels."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from allsharp import io
+from allsharp.errors import InputError
+from allsharp.io.frames import Frames
+from allsharp.options import Options
+from allsharp.survey.screen.correction import Correction
+
+
+def load(frames: Frames, options: Options) -> Correction:
+    return Correction.load(frames, _like(frames, options.dark), _like(frames, options.flat))
+
+
+def _like(frames: Frames, source: Any) -> Any:
+    """For separate channels: a file that names them, or a page for each, or (H, W, C) values."""
+    if source is None or frames.roles[0] != "independent":
+        return source
+    if isinstance(source, np.ndarray) and source.shape[:2] == frames.shape:
+        source = source[None]
+    try:
+        shots = io.open_frames(source)
+    except InputError as error:
+        try:
+            shots = io.open_frames(source, z_axis="C" if frames.colours > 1 else "Z")  # one plane
+        except InputError:
+            raise error from None
+    first = shots[0]
+    if first.channels == 1 and len(shots) == frames.colours > 1:
+        pixels = np.dstack([shot.read() for shot in shots])
+        merged = replace(first, channels=len(shots), decode=lambda _: pixels, crop=None)
+        return Frames([replace(merged, independent=True)], files=shots.paths)
+    return Frames([replace(shot, independent=True) for shot in shots], files=shots.paths)
