@@ -39,7 +39,7 @@ def offered(line):
         ("", COMMANDS),
         ("s", ["stack", "score", "simulate"]),
         ("stack shots --sl", ["--slabs", "--slab-size", "--slab-overlap"]),
-        ("stack shots --method ", METHODS),
+        ("stack shots --method ", [*METHODS, "best-plane", "max", "mean"]),
         ("stack shots --frames nonsense --method d", ["depth", "dwt-sr", "dwt"]),
         ("stack shots --white-balance d", ["daylight"]),
         ("stack sh", [PATHS]),

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -24,7 +26,8 @@ def test_the_other_axes_keep_their_order(places):
     np.testing.assert_array_equal(picture, wanted)
 
 
-def test_an_xarray_of_dask_comes_back_lazily_with_its_coordinates():
+def test_an_xarray_of_dask_comes_back_lazily_with_its_coordinates(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sparse", None)  # or Dask takes the tests' folder for it
     import dask.array
     import xarray
 

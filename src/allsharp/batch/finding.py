@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from allsharp import io
-from allsharp.batch import grouping, plates
+from allsharp.batch import grouping
 from allsharp.batch.found import SINGLE, Contents, Found, Rules
 from allsharp.batch.grouping import Group
 from allsharp.batch.shots import Shot, read_shot
@@ -34,8 +34,6 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
         [path for path in files if discovery.is_among(path, suffixes)]
         for suffixes in (_PICTURES, discovery.VIDEOS, discovery.TIFFS, discovery.UNSUPPORTED)
     )
-    if planes := patterns.planes(pictures, reading.get("pattern")):
-        return _of_plate(folder, planes, pictures, rules)
     paged = [shot for shot in map(read_shot, tiffs) if shot.is_stack]
     wholes = [p for p in files if discovery.is_among(p, discovery.VOLUMES) or discovery.is_zarr(p)]
     wholes += [shot.path for shot in paged if not shot.is_result]
@@ -47,7 +45,11 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
     for path in pictures or unsupported:
         if path not in taken:
             twins[path.with_suffix("")].append(path)
-    rest = _in_pictures(folder, twins, rules, reading)
+    singles = [path for paths in twins.values() for path in paths]
+    if planes := patterns.planes(singles, reading.get("pattern")):
+        rest = _of_plate(folder, planes, singles, rules)
+    else:
+        rest = _in_pictures(folder, twins, rules, reading)
     films = dict.fromkeys(videos, "a video among pictures")
     return replace(rest, stacks=[*stacks, *rest.stacks], left_alone=rest.left_alone | films)
 
@@ -57,7 +59,7 @@ def _of_plate(
 ) -> Contents:
     contents, used = Contents(), {plane.path for plane in planes}
     contents.left_alone.update((p, "not named like a plane") for p in pictures if p not in used)
-    for title, sweep in plates.sweeps(planes):
+    for title, sweep in patterns.sweeps(planes):
         inputs, count = tuple(plane.path for plane in sweep), len({plane.z for plane in sweep})
         if count < max(rules.min_frames, 2):
             why = "no z-stack" if count == 1 else f"{count} planes, fewer than --min-frames"

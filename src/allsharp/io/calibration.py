@@ -23,6 +23,24 @@ class Channel:
     """Whether the file marks it as transmitted light."""
     swept: bool = field(default=True, compare=False)
     """Whether it was taken at more than one plane."""
+    excitation: float | None = field(default=None, compare=False)
+    emission: float | None = field(default=None, compare=False)
+    """Wavelengths in nanometres."""
+    exposure: float | None = field(default=None, compare=False)
+    """In seconds."""
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """How a stack was taken, so far as its file says."""
+
+    objective: str = ""
+    magnification: float | None = None
+    aperture: float | None = None
+    date: str = ""
+    """In ISO 8601."""
+    stage: tuple[float, float] | None = None
+    """Y and X in micrometres."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +63,7 @@ class Calibration:
     """Its row and column on a plate, such as "B/3"."""
     time_step: float | None = None
     """Seconds between time points."""
+    acquisition: Acquisition = field(default_factory=Acquisition)
 
 
 def plain_channels(roles: Sequence[str]) -> tuple[Channel, ...]:

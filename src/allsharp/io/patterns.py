@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
@@ -73,6 +73,17 @@ def by_field(found: Sequence[Plane]) -> dict[Field, list[Plane]]:
         fields[plane.field].append(plane)
     order = sorted(fields, key=lambda f: (f.name, len(f.row), f.row, f.column, f.number or 0))
     return {field: fields[field] for field in order}
+
+
+def sweeps(planes: Sequence[Plane]) -> Iterator[tuple[str, list[Plane]]]:
+    """The planes of each stack, with its title."""
+    timed = len({plane.time for plane in planes}) > 1
+    for field, own in by_field(planes).items():
+        times = defaultdict(list)
+        for plane in own:
+            times[plane.time].append(plane)
+        for time, sweep in sorted(times.items()):
+            yield "_".join(filter(None, (field.title, f"T{time}" * timed))), sweep
 
 
 def root_of(files: Sequence[Path], pattern: str | None) -> Path | None:

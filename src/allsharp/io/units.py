@@ -1,6 +1,7 @@
 """Lengths, times and counts, as files state them."""
 
 import math
+from datetime import datetime
 from typing import Any
 
 _MICROMETRES = {
@@ -24,6 +25,19 @@ def micrometres(value: Any, unit: object) -> float | None:
 
 def seconds(value: Any, unit: object) -> float | None:
     return _converted(value, _SECONDS.get(str(unit).lower())) or None
+
+
+def positive(value: Any, factor: float | None = 1) -> float | None:
+    number = _converted(value, factor)
+    return round(number, 9) if number and number > 0 else None
+
+
+def iso_date(text: str | None) -> str:
+    """Empty unless it is a date in ISO 8601."""
+    try:
+        return datetime.fromisoformat((text or "").strip()).isoformat()
+    except ValueError:
+        return ""
 
 
 def whole_number(value: object) -> int | None:

@@ -139,7 +139,7 @@ class Options(Declared):
         if values == "blend" and chosen.optics != "microscope":
             return chosen
         align = "none" if self.align == "auto" and self.local != "on" else self.align
-        untouched = replace(chosen, **AS_THEY_ARE | {"align": align})
+        untouched = replace(replace(chosen, **AS_THEY_ARE), align=align)
         if values == "blend":
             return replace(untouched, local="on") if self.local == "on" else untouched
         if self.align in MODELS[1:] or self.local == "on":

@@ -77,8 +77,8 @@ class Outputs(Extras):
         if ome.is_ome(path) or not _is_tiff(path):
             return ome.is_ome(path)
         calibration = frames.calibration
-        described = calibration.z_labelled or calibration.channels
-        described = described or (name == "index" and frames.decides_apart)
+        several_maps = name == "index" and frames.decides_apart
+        described = calibration.z_labelled or calibration.channels or several_maps
         if name != "picture":  # OME names the unit of its values
             return bool(len(stacks) > 1 or described or calibration.pixel_size)
         fits = self.bits or ome.fits_tiff(frames.dtype)

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import tifffile
@@ -14,6 +14,7 @@ import tifffile
 from allsharp.base.pixels import Pixels
 from allsharp.base.workers import Workers
 from allsharp.io import exif, ifd, tiff_writing
+from allsharp.io.ome import acquisition
 from allsharp.io.ome.layout import LARGE, TILE, Image, printable
 from allsharp.io.spill import read_stored, write_stored
 from allsharp.tiles import Region
@@ -50,10 +51,18 @@ class TiffStore:
                         self._write_level(writer, which, level)
                     firsts.append((pages, image.described))
                     pages += _page_count(image)
+            self._name_objectives(file)
             tiff_writing.attach(file, firsts)
 
     def close(self) -> None:
         self._waiting.close()
+
+    def _name_objectives(self, file: IO[bytes]) -> None:
+        file.seek(0)
+        with tifffile.TiffFile(file, is_ome=False) as tiff:
+            tag = tiff.pages.first.tags["ImageDescription"]
+            if (xml := acquisition.with_objectives(tag.value, self._images)) != tag.value:
+                tag.overwrite(xml.encode())
 
     def _start(self, image: int, level: int, page: int) -> int:
         return self._starts[image, level] + page * _page_bytes(self._images[image], level)
@@ -136,9 +145,10 @@ def _description(image: Image, caption: bytes | None) -> dict[str, Any]:
             {"Name": printable(channel.name)}
             | ({"Color": _packed(channel.colour)} if channel.colour else {})
             | ({"IlluminationType": "Transmitted"} if channel.transmitted else {})
+            | acquisition.of_channel(channel)
             for channel in plane.channels
         ]
-    return notes
+    return notes | acquisition.of_image(image)
 
 
 def _packed(colour: tuple[int, int, int]) -> int:

@@ -108,10 +108,15 @@ def _pyramid(image: Image) -> dict[str, Any]:
     xmp = image.described.xmp
     length = {"unit": "micrometer"} if calibration.pixel_size else {}
     sizes = calibration.pixel_size or (1.0, 1.0)
+    stage = (calibration.pixel_size and calibration.acquisition.stage) or (0.0, 0.0)
 
     def placement(step: int) -> list[dict[str, Any]]:
         scale = [calibration.time_step or 1.0, 1.0, *(size * step for size in sizes)]
-        centre = [0.0, 0.0, *(size * (step - 1) / 2 for size in sizes)]
+        centre = [
+            0.0,
+            0.0,
+            *(at + size * (step - 1) / 2 for at, size in zip(stage, sizes, strict=True)),
+        ]
         return [{"type": "scale", "scale": scale}, {"type": "translation", "translation": centre}]
 
     return {

@@ -16,9 +16,9 @@ import numpy as np
 
 from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError, UnavailableError, import_extra
-from allsharp.io.calibration import Channel
+from allsharp.io.calibration import Acquisition, Channel
 from allsharp.io.guards import check_length
-from allsharp.io.units import micrometres, seconds, whole_number
+from allsharp.io.units import iso_date, micrometres, positive, seconds, whole_number
 from allsharp.io.volumes.volume import Place, Volume, evenly, hex_colour
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
@@ -94,6 +94,7 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
             pixel_size=(size("Y"), size("X")),
             z_positions=(lambda _: own_offsets) if offsets else evenly(size("Z"), len(depths)),
             time_step=seconds(root.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment"), "s"),
+            acquisition=lambda place: _acquisition(root, scene or 0),
             title=title if len(scenes) > 1 else "",
             files=(path,),
             bits=whole_number(root.findtext(".//Information/Image/ComponentBitCount")),
@@ -129,9 +130,25 @@ def _channels(root: Element) -> list[Channel]:
             channel.get("Name", ""),
             hex_colour(colours.get(channel.get("Id")) or channel.findtext("Color")),
             channel.findtext("IlluminationType") == "Transmitted",
+            excitation=positive(channel.findtext("ExcitationWavelength")),
+            emission=positive(channel.findtext("EmissionWavelength")),
+            exposure=positive(channel.findtext("ExposureTime"), 1e-9),
         )
         for channel in root.iterfind(f"{_DIMENSIONS}/Channels/Channel")
     ]
+
+
+def _acquisition(root: Element, scene: int) -> Acquisition:
+    lens = next(root.iterfind(".//Information/Instrument/Objectives/Objective"), Element(""))
+    centre = root.findtext(f"{_DIMENSIONS}/S/Scenes/Scene[@Index='{scene}']/CenterPosition", "")
+    x, y = (micrometres(text, "um") for text in centre.partition(",")[::2])
+    return Acquisition(
+        lens.get("Name", ""),
+        positive(lens.findtext("NominalMagnification")),
+        positive(lens.findtext("LensNA")),
+        iso_date(root.findtext(".//Information/Image/AcquisitionDateAndTime")),
+        None if y is None or x is None else (y, x),
+    )
 
 
 def _check_whole(path: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,14 @@ import numpy as np
 
 from allsharp.base.pixels import Pixels
 from allsharp.errors import import_extra
-from allsharp.io.calibration import Channel
-from allsharp.io.units import seconds
+from allsharp.io.calibration import Acquisition, Channel
+from allsharp.io.units import positive, seconds
 from allsharp.io.volumes.volume import Place, Volume, evenly
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
 _LARGEST_MAP = 1 << 28
+_JULIAN_1970 = 2440587.5
 _TRANSMITTED = {"brightfield", "phaseContrast", "diContrast", "transmitDetector"}
 
 
@@ -70,7 +72,26 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
             taken=taken,
             files=(path,),
         )
-        return [volume if file.is_legacy else _calibrated(volume, file)]
+        if file.is_legacy:
+            return [volume]
+        firsts = [number(dict.fromkeys(loops, 0) | {"P": p}) for p in range(sizes.get("P", 1))]
+        each = [_acquisition(file, n) if n in stored else Acquisition() for n in firsts]
+        return [replace(_calibrated(volume, file), acquisition=lambda at: each[at.get("P", 0)])]
+
+
+def _acquisition(file: Any, frame: int) -> Acquisition:
+    if not (channels := file.frame_metadata(frame).channels):
+        return Acquisition()
+    scope, stage = channels[0].microscope, channels[0].position.stagePositionUm
+    days = channels[0].time.absoluteJulianDayNumber - _JULIAN_1970
+    date = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(days) if 0 < days < 1e5 else None
+    return Acquisition(
+        scope.objectiveName or "",
+        positive(scope.objectiveMagnification),
+        positive(scope.objectiveNumericalAperture),
+        date.isoformat(timespec="seconds") if date else "",
+        (stage.y, stage.x) if stage.x or stage.y else None,
+    )
 
 
 def _frame_numbers(path: Path) -> set[int]:
@@ -94,6 +115,8 @@ def _calibrated(volume: Volume, file: Any) -> Volume:
                 entry.channel.name,
                 tuple(entry.channel.color[:3]),
                 bool(_TRANSMITTED.intersection(entry.microscope.modalityFlags)),
+                excitation=positive(entry.channel.excitationLambdaNm),
+                emission=positive(entry.channel.emissionLambdaNm),
             )
             for entry in entries
         ],

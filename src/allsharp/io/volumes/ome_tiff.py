@@ -6,6 +6,7 @@ files and fills a missing file with zeros.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -17,11 +18,11 @@ import tifffile
 from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
 from allsharp.io import tiff
-from allsharp.io.calibration import Channel
+from allsharp.io.calibration import Acquisition, Channel
 from allsharp.io.guards import blaming
 from allsharp.io.tiff_calibration import physical_size
 from allsharp.io.tiff_pages import MAX_PAGES, has_cheap_regions, page_at, page_offsets, read_region
-from allsharp.io.units import micrometres, seconds, whole_number
+from allsharp.io.units import iso_date, micrometres, positive, seconds, whole_number
 from allsharp.io.volumes.volume import Place, Positions, Volume, evenly
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
@@ -51,7 +52,34 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
         return [(file, offset) for offset in offsets(file)[first : first + count]]
 
     images = root.findall("{*}Image")
-    return [_volume(path, home, image, pages, titled=len(images) > 1) for image in images]
+    found = (_volume(path, home, image, pages, titled=len(images) > 1) for image in images)
+    return [_as_taken(*pair, root) for pair in zip(found, images, strict=True)]
+
+
+def _as_taken(volume: Volume, image: Element, root: Element) -> Volume:
+    lenses = {lens.get("ID"): lens for lens in root.iterfind("{*}Instrument/{*}Objective")}
+    used = image.find("{*}ObjectiveSettings")
+    lens = lenses.get(None if used is None else used.get("ID"), Element(""))
+    planes = image.findall("{*}Pixels/{*}Plane")
+    y, x = (_position(planes[0], axis) if planes else None for axis in "YX")
+    taken = Acquisition(
+        lens.get("Model", ""),
+        positive(lens.get("NominalMagnification")),
+        positive(lens.get("LensNA")),
+        iso_date(image.findtext("{*}AcquisitionDate")),
+        None if y is None or x is None else (y, x),
+    )
+    exposures = {
+        plane.get("TheC"): seconds(plane.get("ExposureTime"), plane.get("ExposureTimeUnit", "s"))
+        for plane in reversed(planes)
+    }
+    channels = [replace(c, exposure=exposures.get(str(n))) for n, c in enumerate(volume.channels)]
+    return replace(volume, channels=channels, acquisition=lambda place: taken)
+
+
+def _position(plane: Element, axis: str) -> float | None:
+    unit = plane.get(f"Position{axis}Unit", "reference frame").replace("reference frame", _UM)
+    return micrometres(plane.get(f"Position{axis}"), unit)
 
 
 def _document(path: Path) -> Element:
@@ -129,15 +157,19 @@ def _channel(element: Element) -> Channel:
     red, green, blue, _ = (int(packed or 0) % 2**32).to_bytes(4)
     modes = {element.get(key) for key in ("IlluminationType", "ContrastMethod", "AcquisitionMode")}
     name = element.get("Name") or element.get("Fluor", "")
-    return Channel(name, (red, green, blue) if packed else None, bool(modes & _TRANSMITTED))
+    excitation, emission = (
+        positive(micrometres(element.get(key), element.get(f"{key}Unit", "nm")), 1000)
+        for key in ("ExcitationWavelength", "EmissionWavelength")
+    )
+    colour, transmitted = (red, green, blue) if packed else None, bool(modes & _TRANSMITTED)
+    return Channel(name, colour, transmitted, excitation=excitation, emission=emission)
 
 
 def _positions(pixels: Element, step: float | None, count: int) -> Positions:
     """Each plane's own position where the file has believable ones, or else even steps."""
     stated = {}
     for plane in pixels.iterfind("{*}Plane[@PositionZ]"):
-        unit = plane.get("PositionZUnit", "reference frame").replace("reference frame", _UM)
-        if (position := micrometres(plane.get("PositionZ"), unit)) is not None:
+        if (position := _position(plane, "Z")) is not None:
             stated[tuple(int(plane.get(f"The{axis}", 0)) for axis in "TCZ")] = position
 
     def positions(place: Place) -> list[float] | None:

@@ -84,6 +84,7 @@ class Stacks(Sequence[Frames]):
             series_name=volume.title,
             well=volume.well,
             time_step=volume.time_step if "T" in place else None,
+            acquisition=volume.acquisition(_origin(volume, place)),
         )
         return Frames(
             frames,

@@ -9,7 +9,7 @@ import numpy as np
 
 from allsharp.base.pixels import Pixels
 from allsharp.errors import InputError
-from allsharp.io.calibration import Channel
+from allsharp.io.calibration import Acquisition, Channel
 from allsharp.io.metadata import Metadata
 from allsharp.tiles import Region
 
@@ -39,6 +39,7 @@ class Volume:
     pixel_size: tuple[float | None, float | None] = (None, None)
     z_positions: Positions = lambda place: None
     time_step: float | None = None
+    acquisition: Callable[[Place], Acquisition] = lambda place: Acquisition()
     title: str = ""
     well: str = ""
     files: tuple[Path, ...] = ()
