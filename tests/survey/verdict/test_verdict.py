@@ -25,7 +25,7 @@ def shot():
 
 
 def verdict(frames):
-    return allsharp.stack(frames, method="pyramid").verdict
+    return allsharp.stack(frames, method="pyramid", optics="camera").verdict
 
 
 def marked(reason, shape=(192, 256)):
