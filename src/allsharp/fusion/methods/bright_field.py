@@ -19,7 +19,8 @@ from allsharp.fusion.methods.peaks import Peaks
 
 SUM_LEVEL, _CELL_LEVEL = 3, 4
 _REVERSED, _THIN = (0.1, 0.9), (0.3, 0.45)  # the share of the sum's energy that is lost again
-_WEAKENED = 0.35, 0.55  # the share of the coarse energy that is missing at focus
+_WEAKENED = 0.45, 0.6  # the share of the coarse energy that is missing at focus
+_LIT = 1 / 3  # of the brightest light, which cells focus to about twice the field's
 _STAIN = 0.1  # of the way to the greatest contrast
 _CELLS, _FIELD = 0.8, 2.0  # blurs, in samples of the cells' level
 
@@ -27,8 +28,8 @@ _CELLS, _FIELD = 0.8, 2.0  # blurs, in samples of the cells' level
 class BrightField:
     """It is shown one plane after another. `shapes` are those of the height's levels."""
 
-    def __init__(self, shapes: Sequence[tuple[int, int]], floor: float) -> None:
-        self._shapes, self._floor = shapes, floor
+    def __init__(self, shapes: Sequence[tuple[int, int]], floor: float, *, lit: bool) -> None:
+        self._shapes, self._floor, self._lit = shapes, floor, lit
         self._sums = Peaks(*shapes[SUM_LEVEL], floor=floor)
         self._changes = Peaks(*shapes[_CELL_LEVEL], floor=floor)
         self._last, self._greatest, self._at_focus = np.zeros((3, *shapes[_CELL_LEVEL]), np.float32)
@@ -57,7 +58,7 @@ class BrightField:
         focus = weighted_mean(changes.positions(count - 1), rise, _CELLS)
         # Stain moves the fastest change a little towards the side with less contrast.
         focus += _STAIN * (weighted_mean(peaks - np.float32(0.5), rise, _FIELD) - focus)
-        thick = self._pulled(depth, focus, _ramp(missing, *_WEAKENED), _CELL_LEVEL)
+        thick = self._pulled(depth, focus, _ramp(missing, *_WEAKENED) * self._lit, _CELL_LEVEL)
         # Stain makes one peak the greater, and focus then lies between it and the reversal.
         lost = 1 - sums.last / sums.best
         share = np.sqrt(_ramp(lost, *_REVERSED)) * trust
@@ -74,6 +75,12 @@ class BrightField:
         for shape in reversed(self._shapes[:level]):
             values = cv2.pyrUp(values, dstsize=shape[::-1])
         return np.asarray(values, np.float32)
+
+
+def is_lit(planes: Floats) -> bool:
+    """Whether light fills the field, as it does not around what glows."""
+    usual, brightest = np.quantile(planes.sum(axis=0), (0.5, 0.999))
+    return bool(usual > _LIT * brightest)
 
 
 def weighted_mean(values: Pixels, weights: Pixels, sigma: float, doubt: float = 1e-9) -> Floats:

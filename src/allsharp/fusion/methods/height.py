@@ -17,7 +17,7 @@ import numpy as np
 from allsharp.base.jit import kernel
 from allsharp.base.pixels import Floats, Pixels
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
-from allsharp.fusion.methods.bright_field import SUM_LEVEL, BrightField, weighted_mean
+from allsharp.fusion.methods.bright_field import SUM_LEVEL, BrightField, is_lit, weighted_mean
 from allsharp.fusion.methods.peaks import Peaks
 from allsharp.fusion.protocol import Fused, Plan
 from allsharp.survey.screen.signal import summarise, take_sample
@@ -36,7 +36,7 @@ _HALO = 0.4  # below this share of the energy nearby, a peak may be the rim of a
 _ROUNDING = 50.0  # the energy that compressing 8-bit pictures can make up, in levels squared
 _DOUBT = 1e-3  # the weight of the middle plane, which is used where nothing near is sure
 _FILL = 2.0  # a blur, in samples of the last level
-_SUPPORT, _NEAR = 3, 1.5  # times the larger window's confidence; steps from its depth
+_SUPPORT, _NEAR = 1.5, 1.5  # times the larger window's confidence; steps from its depth
 _SAME_SURFACE = 0.7  # steps
 
 
@@ -46,8 +46,9 @@ class Height:
 
     def plan(self, stack: AlignedStack) -> Plan:
         reduction = max(stack.detail // 4, 1)
+        middle = _middle(stack)
         return Plan(
-            partial(_estimate, reduction, _noises(stack)),
+            partial(_estimate, reduction, _noises(stack, middle), is_lit(middle)),
             margin=_MARGIN * reduction,
             grid=_GRID * reduction,
             bytes_per_pixel=bytes_per_pixel(stack.colours, reduction),
@@ -60,20 +61,24 @@ def bytes_per_pixel(colours: int, reduction: int) -> float:
     return (22 + 2.6 * colours) / reduction**2
 
 
-def _noises(stack: AlignedStack) -> list[float]:
-    """Of each deciding channel. Separate measurements count alike, however bright they are."""
-    if stack.channels == 1 or stack.source.roles[0] != "independent":
-        return [stack.noise * stack.colours**0.5] * stack.colours
+def _middle(stack: AlignedStack) -> Floats:
+    """(C, H, W): the deciding channels, in the middle of the middle plane."""
     canvas = Region(0, 0, *stack.shape)
     centre = Region(canvas.height // 2, canvas.width // 2, 0, 0)
     middle = stack.window(centre.grown(_NOISE_SAMPLE // 2, within=canvas))
-    planes = middle.frame(len(stack) // 2).planes(Region(0, 0, *middle.shape))
-    signals = (summarise([take_sample(p[..., None])], stack.dtype) for p in planes[: stack.colours])
+    return middle.frame(len(stack) // 2).planes(Region(0, 0, *middle.shape))[: stack.colours]
+
+
+def _noises(stack: AlignedStack, planes: Floats) -> list[float]:
+    """Of each deciding channel. Separate measurements count alike, however bright they are."""
+    if stack.channels == 1 or stack.source.roles[0] != "independent":
+        return [stack.noise * stack.colours**0.5] * stack.colours
+    signals = (summarise([take_sample(p[..., None])], stack.dtype) for p in planes)
     return [signal.noise * stack.colours**0.5 for signal in signals]
 
 
-def _estimate(reduction: int, noises: list[float], stack: AlignedStack) -> Fused:
-    sweep = _Sweep(stack, reduction, noises)
+def _estimate(reduction: int, noises: list[float], lit: bool, stack: AlignedStack) -> Fused:
+    sweep = _Sweep(stack, reduction, noises, lit)
     for frame in stack.frames():
         sweep.add(frame)
         del frame
@@ -83,7 +88,7 @@ def _estimate(reduction: int, noises: list[float], stack: AlignedStack) -> Fused
 class _Sweep:
     """Level 0 has half the size of the measured picture, and each next one half of that."""
 
-    def __init__(self, stack: AlignedStack, reduction: int, noises: list[float]) -> None:
+    def __init__(self, stack: AlignedStack, reduction: int, noises: list[float], lit: bool) -> None:
         self._stack, self._reduction, self._noises = stack, reduction, noises
         self._canvas = Region(0, 0, *stack.shape)
         self._false = _ROUNDING * float(np.mean(np.power(noises, -2.0))) * (stack.dtype == np.uint8)
@@ -92,7 +97,7 @@ class _Sweep:
         self._levels = [Peaks(*shape, floor=_FLOOR) for shape in shapes]
         self._energy = np.empty(shapes[1], np.float32)
         self._signs = np.empty((3, *shapes[1]), np.float32)
-        self._bright_field = BrightField(shapes, _FLOOR)
+        self._bright_field = BrightField(shapes, _FLOOR, lit=lit)
         self._tiles = list(self._canvas.tiles(*(side * reduction for side in _TILE)))
         self._earlier: dict[tuple[Region, int], tuple[Pixels, Pixels]] = {}
         """For each tile and channel: the last plane's detail, and the sum of all so far."""
