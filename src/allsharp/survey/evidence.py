@@ -15,7 +15,7 @@ from allsharp.survey.motion.signs import CHANGED, SHIFTED
 from allsharp.survey.screen.sketch import on_reference
 
 _NEAR_FOCUS = 0.6
-_FEWEST_MOVING = 5
+_FEWEST_MOVING, _CONVINCING = 5, 25  # cells; cells times the strength of their signs
 _SUSPECT, _ZONE_REACH = 0.6, 5  # of a clear sign of motion; cells
 _FRAMES_FOR_TWO, _SAMPLED_PLACES = 6, 12  # each frame that is sampled is decoded once more
 
@@ -85,7 +85,9 @@ class Evidence:
         _, parts = cv2.connectedComponents(
             cv2.dilate(np.asarray(self.unrest > _SUSPECT, np.uint8), reach)
         )
-        return np.isin(parts, parts[self.moving.any(axis=0)]).astype(np.float32)
+        # Taking each place from one frame has its price, so one slight twitch is not enough.
+        proof = np.bincount(parts.ravel(), (self.moving.sum(axis=0) * self.unrest).ravel())
+        return np.asarray(proof[parts] >= _CONVINCING, np.float32)
 
     def sharpest(self, alignment: Alignment) -> dict[int, Pixels]:
         """The frames that hold most of what is in focus, and the best places in each.

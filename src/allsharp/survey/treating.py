@@ -54,7 +54,9 @@ def with_motion(done: Pass, workers: Workers, progress: Progress | None) -> tupl
     if not (done.linker.aligning and evidence) or wish == "off":
         return done, zone > 0
     too_small = min(done.linker.frames.shape) < _SMALLEST_SIDE * done.linker.scale
-    if too_small or (wish == "auto" and not zone.any()):
+    if wish == "auto" and not zone.any():
+        return replace(done, evidence=replace(evidence, moving=evidence.moving & False)), zone > 0
+    if too_small:
         return done, zone > 0
     from allsharp.survey.motion.settling import settle
 

@@ -19,7 +19,7 @@ def test_noise_is_measured_in_the_source_units_despite_blank_areas(sigma):
 
 def test_the_scale_of_detail_grows_with_magnification():
     sharp = texture((256, 256))
-    soft = cv2.resize(sharp, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+    soft = cv2.resize(sharp, None, fx=8, fy=8, interpolation=cv2.INTER_CUBIC)
     assert signal_of(sharp).detail == 1
     assert signal_of(soft).detail in (4, 8)
 

@@ -18,7 +18,7 @@ _BLOCK = 16
 _FINEST_BAND_SHARE = 0.889
 _QUIET_QUANTILE = 0.1
 # Sharp pictures have about as much energy in one band as in the next; soft ones far less.
-_SHARP_RATIO, _NEARLY_SHARP_RATIO = 0.3, 0.22
+_SHARP_RATIO, _NEARLY_SHARP_RATIO = 0.2, 0.15
 _USUAL = 0.002, 0.998  # quantiles
 _LEAST_SPAN = 32  # times the noise, for a subject too small to show in them
 _FAINTEST = 1e-4  # of the range: keeps weights finite where frames have no noise at all
