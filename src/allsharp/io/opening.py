@@ -14,8 +14,7 @@ from allsharp.io.guards import RawFile, VolumeFile
 from allsharp.io.selection import select
 from allsharp.io.shooting import rollover
 from allsharp.io.spill import unpacked_once
-from allsharp.options.axes import named_axes
-from allsharp.options.reading import InputOptions
+from allsharp.options.reading import InputOptions, named_axes
 
 if TYPE_CHECKING:
     from allsharp.io.volumes.volume import Volume

@@ -1,6 +1,5 @@
 """`axis` and `channel_axis`, as scikit-image has them. They are another way to give `axes`."""
 
-from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -9,14 +8,8 @@ from allsharp.errors import OptionError
 _OTHERS = "TABDEFGH"
 
 
-def named_axes(array: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords, with `axes` in place of those two."""
-    rest = dict(keywords)
-    depth, channels = rest.pop("axis", None), rest.pop("channel_axis", None)
-    if depth is None and channels is None:
-        return rest
-    if not hasattr(array, "shape") or rest.get("axes") or rest.get("z_axis") is not None:
-        raise OptionError("axis and channel_axis are for one array, in place of axes and z_axis")
+def lettered(array: Any, depth: object, channels: object) -> str:
+    """A letter for each axis. The last two that are neither are rows and columns."""
     letters, dims = (
         [""] * len(array.shape),
         [str(dim).lower() for dim in getattr(array, "dims", ())],
@@ -39,7 +32,7 @@ def named_axes(array: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
         free.sort(key=lambda n: {"y": 1, "x": 2}.get(dims[n], 0))
     for place, letter in zip(free, _OTHERS[: len(free) - 2] + "YX", strict=True):
         letters[place] = letter
-    return rest | {"axes": "".join(letters)}
+    return "".join(letters)
 
 
 def _position(axis: object, name: str, array: Any) -> int:

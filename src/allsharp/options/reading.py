@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from allsharp.errors import OptionError
 from allsharp.options.declaring import CAMERA, MICROSCOPY, Declared, option
@@ -12,6 +14,19 @@ COLOUR_SPACES = ("srgb", "adobe", "p3", "prophoto", "rec2020")
 MAX_STOPS = 8
 
 _SLICE = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?(?::(-?\d{1,9})?)?")
+
+
+def named_axes(source: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords, with `axes` in place of `axis` and `channel_axis`."""
+    rest = dict(keywords)
+    depth, channels = rest.pop("axis", None), rest.pop("channel_axis", None)
+    if depth is None and channels is None:
+        return rest
+    if not hasattr(source, "shape") or rest.get("axes") or rest.get("z_axis") is not None:
+        raise OptionError("axis and channel_axis are for one array, in place of axes and z_axis")
+    from allsharp.options.axes import lettered
+
+    return rest | {"axes": lettered(source, depth, channels)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from allsharp.base.progress import Progress
 from allsharp.errors import InputError
 from allsharp.io.arrays import is_array, labels_of
 from allsharp.io.volumes.volume import axis_names
-from allsharp.options.axes import named_axes
+from allsharp.options.reading import named_axes
 from allsharp.run.description import Run
 from allsharp.run.job import counted
 

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 from allsharp.base.progress import Progress
 from allsharp.errors import InputError, OptionError
 from allsharp.options import OF_A_RUN, InputOptions, Options, declared
-from allsharp.options.axes import named_axes
 from allsharp.options.declaring import plain
+from allsharp.options.reading import named_axes
 from allsharp.run.identity import Identity, digest
 
 if TYPE_CHECKING:

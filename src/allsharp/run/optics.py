@@ -12,11 +12,6 @@ from allsharp.options import AS_THEY_ARE, Options
 from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.screen.correction import Correction
 
-TAKEN_FOR_PLANES = (
-    "the frames were taken for a microscope's planes, so none is left out, rescaled or evened "
-    "out; --optics camera treats them as photographs"
-)
-
 
 def decided(
     frames: Frames, asked: Options, options: Options, correction: Correction, workers: Workers

@@ -18,7 +18,6 @@ from allsharp.options.stacking import PROJECTIONS
 from allsharp.output.provenance import REPORT
 from allsharp.output.result import Result
 from allsharp.output.sources import Sources
-from allsharp.run import correcting, optics
 from allsharp.survey import Survey, survey
 from allsharp.survey.align.alignment import Alignment
 from allsharp.survey.screen.correction import Correction
@@ -34,9 +33,17 @@ def settle(frames: Frames, options: Options) -> tuple[Options, Budget]:
 
 def register(frames: Frames, options: Options, progress: Progress | None) -> Alignment:
     settled, budget = settle(frames, options)
-    correction = correcting.load(frames, options)
+    correction = _correction(frames, options)
     with Workers(budget.threads) as workers:
         return _survey(frames, options, settled, workers, progress, None, correction)[1].alignment
+
+
+def _correction(frames: Frames, options: Options) -> Correction:
+    if options.dark is None and options.flat is None:
+        return Correction()
+    from allsharp.run import correcting
+
+    return correcting.load(frames, options)
 
 
 def _survey(
@@ -49,7 +56,12 @@ def _survey(
     correction: Correction,
 ) -> tuple[Options, Survey]:
     """Also gives the options that would survey the frames in the same way again."""
-    options, drift = optics.decided(frames, asked, options, correction, workers)
+    if options.optics == "auto" and frames.roles[:3] == ("colour",) * 3:
+        options, drift = replace(options, optics="camera"), None
+    else:
+        from allsharp.run import optics
+
+        options, drift = optics.decided(frames, asked, options, correction, workers)
     used = replace(options, crop=False) if drift else options  # planes keep their size
     found = survey(frames, used, workers, progress, alignment or drift, correction)
     return replace(options, align=asked.align), found
@@ -66,7 +78,7 @@ def execute(
     seconds: dict[str, float] = {}
     with _timed(seconds, "open"):
         options, budget = settle(frames, asked)
-        correction = correcting.load(frames, options)
+        correction = _correction(frames, options)
     with Workers(budget.threads) as workers:
         # Loading a method takes about as long as the survey, so they go side by side.
         loading = workers.submit(
@@ -139,7 +151,10 @@ def _choices(frames: Frames, asked: Options, options: Options) -> Iterator[str]:
             yield "each value is one of the source's; --values blend gives the photographic result"
     is_told = asked.optics != "auto" or asked.values == "source" or frames.calibration.z_labelled
     if options.optics == "microscope" and not is_told:
-        yield optics.TAKEN_FOR_PLANES
+        yield (
+            "the frames were taken for a microscope's planes, so none is left out, rescaled or "
+            "evened out; --optics camera treats them as photographs"
+        )
     if options.copies and frames.decides_apart:
         yield "each channel finds its own focus; --focus-channel makes one, or all, decide for all"
     elif frames.colours > 1 and frames.roles[0] == "independent":
