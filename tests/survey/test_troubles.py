@@ -110,3 +110,18 @@ def test_the_spread_and_wandering_hot_pixels_of_a_phone_are_filled_in():
     result, clean = allsharp.stack(spotted), allsharp.stack(frames)
     assert "hot pixels" in kinds(result)
     assert np.abs(result.image.astype(int) - clean.image)[70:110, 100:140].max() < 15
+
+
+def test_a_subjects_many_glints_are_no_hot_pixels():
+    glinting = SHARP * 0.5
+    glinting[np.random.default_rng(0).random(SHARP.shape[:2]) < 0.03] = 255
+    frames = [np.roll(np.uint8(glinting), (3 * n, 5 * n), (0, 1)) for n in range(3)]
+    result = allsharp.stack(frames)
+    assert len(result.alignment.blemishes.hot_pixels) < 0.002 * glinting[..., 0].size
+
+
+def test_a_blurred_backdrop_that_moves_is_blended():
+    backdrop = 128 + 90 * np.sin((X + 14 * np.arange(3)[:, None, None]) / 25)
+    frames = sweep(SHARP, 3)
+    frames[:, :70] = backdrop[:, :70, :, None]
+    assert "moving" not in kinds(allsharp.stack(frames))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -197,6 +197,23 @@ class AlignedStack:
         return AlignedFrame(
             position, self.shape, sampler, edges[crossing], self.workers, *allowed, treatment.noise
         )
+
+    def chosen(self, region: Region, step: int) -> Floats | None:
+        """1 where some frame must stay out, on a region of the canvas reduced by `step`."""
+        if self._chosen is None:
+            return None
+        origin = self.region.top + region.top * step, self.region.left + region.left * step
+        placing = grids.placing(self._chosen, self.survey.alignment.shape, origin, step)
+        return grids.sampled(self._chosen, placing, region.shape)
+
+    @cached_property
+    def _chosen(self) -> Floats | None:
+        treatments = self.survey.alignment.treatments.values()
+        masks = [own.allowed for own in treatments if own.allowed is not None]
+        if not masks:
+            return None
+        grid = max(mask.shape[:2] for mask in masks)
+        return 1 - reduce(np.minimum, (grids.resized(mask, grid) for mask in masks))
 
     def covered(self, position: int) -> Region:
         """The part of the canvas that a frame shows, if frames move by whole pixels only."""

@@ -14,7 +14,7 @@ from allsharp.survey.linking import Linker, Step
 from allsharp.survey.motion.signs import CHANGED, SHIFTED
 from allsharp.survey.screen.sketch import on_reference
 
-_NEAR_FOCUS = 0.6
+_NEAR_FOCUS, _BLURRED = 0.6, 0.1
 _FEWEST_MOVING, _CONVINCING = 5, 25  # cells; cells times the strength of their signs
 _SUSPECT, _ZONE_REACH = 0.6, 5  # of a clear sign of motion; cells
 _FRAMES_FOR_TWO, _SAMPLED_PLACES = 6, 12  # each frame that is sampled is decoded once more
@@ -82,12 +82,16 @@ class Evidence:
     def zone(self) -> Floats:
         """1 around the cells that moved, and around the suspect ones that adjoin them."""
         reach = np.ones((_ZONE_REACH, _ZONE_REACH), np.uint8)
-        _, parts = cv2.connectedComponents(
-            cv2.dilate(np.asarray(self.unrest > _SUSPECT, np.uint8), reach)
-        )
-        # Taking each place from one frame has its price, so one slight twitch is not enough.
-        proof = np.bincount(parts.ravel(), (self.moving.sum(axis=0) * self.unrest).ravel())
-        return np.asarray(proof[parts] >= _CONVINCING, np.float32)
+        suspect = cv2.dilate(np.asarray(self.unrest > _SUSPECT, np.uint8), reach)
+        parts = cv2.connectedComponents(suspect)[1].astype(np.intp)
+        # Taking each place from one frame has its price, so one slight twitch is not enough. Nor
+        # is a backdrop that is blurred in every frame, since blur has no outlines to double.
+        best = self.detail[..., 0].max(axis=0).astype(np.float32)
+        signs = self.moving.sum(axis=0) * self.unrest
+        sharp = best > _BLURRED * np.quantile(best, 0.9)
+        total, proof = (np.bincount(parts.ravel(), s.ravel()) for s in (signs, signs * sharp))
+        least = min(_CONVINCING, _FEWEST_MOVING * len(self.moving))  # more frames, more chances
+        return np.asarray((proof >= np.maximum(least, total / 4))[parts], np.float32)
 
     def sharpest(self, alignment: Alignment) -> dict[int, Pixels]:
         """The frames that hold most of what is in focus, and the best places in each.

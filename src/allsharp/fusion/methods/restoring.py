@@ -16,7 +16,7 @@ from allsharp.base.lanes import (
     weave_second,
     whole_lanes,
 )
-from allsharp.base.pixels import Floats
+from allsharp.base.pixels import Floats, Pixels
 from allsharp.fusion.methods import bands, single_level
 from allsharp.fusion.methods.blend import Blend, enlarged
 from allsharp.fusion.methods.evidence import doubled, gather, repeat_outwards
@@ -38,6 +38,9 @@ MARGIN = REACH + 1
 # A veiled background is darker or brighter than any frame shows it, so a value may leave the
 # frames' range by this share of that range, but never go more than half way to black or white.
 _OVERSHOOT = 0.5
+# Where no frame is clearly sharper than the rest, correcting a coarse level would only give the
+# blurred shapes of a backdrop more contrast. In multiples of the noise's energy.
+_CLEAR_LEAD = 15
 
 
 class Restoring:
@@ -72,6 +75,8 @@ class Restoring:
             answer = self._answer(depth, evidence, notes)
         if depth > self._finest:
             self._notes[depth][:, *cells.slices] = answer[WEIGHTS:, 1:-1, 1 : 1 + cells.width]
+        if (chosen := blend.stack.chosen(known, 2 ** (depth + 1))) is not None:
+            _free_seams(evidence, inner, chosen > 0)
         signal, unit = blend.stack.signal, blend.unit
         limits = signal.black * unit, signal.white * unit, 1 / blend.levels[depth].envelope_scale
         out = np.empty((len(picture), 2 * cells.height, 2 * whole_lanes(cells.width)), np.float32)
@@ -86,6 +91,10 @@ class Restoring:
         answer = self._network.run(planes, finest=np.array(level == 0))
         for weights in inputs.GATED:
             answer[weights] *= planes[inputs.GATE, REACH:-REACH, REACH:-REACH]
+        if level:
+            strengths = evidence.context[:, REACH:-REACH, REACH:-REACH]
+            lead = np.maximum(strengths[inputs.STRENGTH] - strengths[inputs.PLAIN_STRENGTH], 0)
+            answer[:WEIGHTS] *= lead / (lead + _CLEAR_LEAD)
         return answer
 
     def _is_wanted(self, depth: int, tile: Region) -> bool:
@@ -104,6 +113,12 @@ def _filled(planes: Floats, inner: Region, shape: tuple[int, int]) -> Floats:
     out[..., *inner.slices] = planes[..., : inner.width]
     repeat_outwards(out, inner)
     return out
+
+
+def _free_seams(evidence: Evidence, inner: Region, chosen: Pixels) -> None:
+    """Held to the range of one chosen frame, the picture would lose the pyramid's soft seams."""
+    bounds = evidence.fine[: inputs.BAND][..., *inner.slices]
+    bounds *= ~chosen | (bounds[inputs.HIGH] > bounds[inputs.LOW])
 
 
 @subroutine

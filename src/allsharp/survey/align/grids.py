@@ -29,14 +29,18 @@ def placing(grid: Pixels, shape: Shape, origin: Shape = (0, 0), step: int = 1) -
 def resized(values: Pixels, grid: Shape) -> Floats:
     """The same grid with another number of nodes."""
     down, across = ((values.shape[axis] - 1) / max(grid[axis] - 1, 1) for axis in (0, 1))
-    matrix, flags = (
-        np.array([[across, 0, 0], [0, down, 0]]),
-        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-    )
+    return sampled(values, (down, 0, across, 0), grid)
+
+
+def sampled(values: Pixels, placed: Placing, shape: Shape) -> Floats:
+    """A grid's values at the pixels of a picture."""
+    down, first_row, across, first_column = placed
+    matrix = np.array([[across, 0, first_column], [0, down, first_row]], float)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     moved = cv2.warpAffine(
-        np.asarray(values, np.float32), matrix, grid[::-1], None, flags, cv2.BORDER_REPLICATE
+        np.asarray(values, np.float32), matrix, shape[::-1], None, flags, cv2.BORDER_REPLICATE
     )
-    return np.asarray(moved, np.float32).reshape(*grid, *values.shape[2:])
+    return np.asarray(moved, np.float32).reshape(*shape, *values.shape[2:])
 
 
 def as_stored(values: Pixels) -> Floats:

@@ -138,6 +138,6 @@ def _spread(shifts: Floats, weights: Floats) -> Floats:
     for _ in range(3):
         sums = np.dstack((shifts * trusted[..., None], trusted))
         pooled = _pooled(sums) + np.asarray(cv2.mean(sums)[:3], np.float32) * _FAR**2
-        smooth = pooled[..., :2] / (pooled[..., 2:] + np.float32(1e-7))
+        smooth = np.asarray(pooled[..., :2] / (pooled[..., 2:] + 1e-7), np.float32)
         trusted = weights / (1 + _ALONE * np.square(shifts - smooth).sum(axis=2))
     return smooth

@@ -61,10 +61,18 @@ def confirm(
     `frames` reads some more frames, among them the first and last; `travel` is how far the
     subject moves past each point.
     """
-    bodies = np.array(workers.map(lambda read: _excess(read(), points, _BODY), frames))
+
+    def look(read: Callable[[], Pixels]) -> tuple[Doubles, Doubles]:
+        pixels = read()
+        ring = pixels[*(points[:, None] + _RING).transpose(2, 0, 1)].astype(float)
+        return _excess(pixels, points, _BODY), np.ptp(ring, axis=1).max(axis=1)
+
+    bodies, textures = map(np.array, zip(*workers.map(look, frames), strict=True))
     excesses = bodies[..., np.abs(_BODY).max(axis=1) < 2].max(axis=2)
     lowest, usual = excesses.min(axis=0), np.median(excesses, axis=0)
     steady = (lowest > _least(signal) / 2) & (lowest > _STEADY * usual)
+    # Among a subject's many glints, some meet by chance. A hot pixel also shows where all is calm.
+    steady &= (excesses > textures).any(axis=0)
     proven = steady & (travel > _TRAIL)
     # Near the centre of a zoom nothing moves, but specks there are of a kind with the rest.
     hot = steady if proven.sum() > steady.sum() / 3 else proven
