@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import tifffile
 import z_stacks
+from batch_samples import shoot
 from click.testing import CliRunner
 from io_samples import write_czi, write_dng, write_video
 from scenes import save_frames, sweep, texture
@@ -56,9 +57,8 @@ def folder(frames, pattern="{:02}.jpg"):
 
 
 def card(path):
-    for name in ("ant", "bee"):
-        (path / name).mkdir(parents=True)
-        save_frames(path / name / "head", FRAMES, "{:02}.jpg")
+    for number, name in enumerate(("ant", "bee")):
+        shoot(path / name / "head", FRAMES, first=100 * number + 1, start=600 * number)
 
 
 def raw_files(path):
