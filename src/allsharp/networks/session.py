@@ -27,7 +27,7 @@ class Network:
     """A network of one `kind`. It starts no threads, and several threads may run it at once."""
 
     def __init__(self, path: str | Path, *, kind: str, device: str = "cpu") -> None:
-        self.path = Path(path)
+        self.path, self.on_cpu = Path(path), device == "cpu"
         runtime = _runtime()
         provider = _provider(runtime, device)
         options = runtime.SessionOptions()

@@ -2,11 +2,11 @@
 
 import logging
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
 import torch
-from onnx import helper
 from torch import Tensor, nn
 
 from allsharp.io import write_bytes
@@ -18,25 +18,17 @@ _EXAMPLE_SHAPE = (232, 344)
 _OPSET = 20
 
 
-class Switch(nn.Module):
-    """Two networks in one file. Its input named `condition` chooses the first, or the second."""
-
-    condition: str
-
-
 def export(model: nn.Module, manifest: Manifest, path: Path) -> None:
     """`model` is left on the CPU. The file takes one picture at a time."""
-    model.cpu().eval()
-    if isinstance(model, Switch):
-        stages = {name: _traced(stage, manifest) for name, stage in model.named_children()}
-        exported = _switched(model.condition, stages)
-    else:
-        exported = _traced(model, manifest)
+    save(traced(model.cpu().eval(), manifest), manifest, path)
+
+
+def save(exported: onnx.ModelProto, manifest: Manifest, path: Path) -> None:
     exported.metadata_props.add(key=KEY, value=manifest.to_json())
     write_bytes(path, sealed(exported.SerializeToString()))
 
 
-def _traced(model: nn.Module, manifest: Manifest) -> onnx.ModelProto:
+def traced(model: nn.Module, manifest: Manifest) -> onnx.ModelProto:
     example = torch.zeros(1, manifest.channels, *_EXAMPLE_SHAPE)
     any_size = {2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists optional packages
@@ -60,32 +52,22 @@ def _traced(model: nn.Module, manifest: Manifest) -> onnx.ModelProto:
     return exported
 
 
-def _switched(condition: str, stages: dict[str, onnx.ModelProto]) -> onnx.ModelProto:
-    """One model that runs the first of two where a further input is true, and else the second."""
-    first, branches = next(iter(stages.values())), []
-    for name, stage in stages.items():
-        graph = onnx.compose.add_prefix_graph(stage.graph, f"{name}.", rename_inputs=False)
-        del graph.input[:]  # a branch reads the outer graph's
-        branches.append(graph)
-    node = helper.make_node(
-        "If", [condition], ["output"], then_branch=branches[0], else_branch=branches[1]
-    )
-    switch = helper.make_tensor_value_info(condition, onnx.TensorProto.BOOL, [])
-    graph = helper.make_graph([node], "switch", [*first.graph.input, switch], first.graph.output)
-    return helper.make_model(graph, opset_imports=first.opset_import, ir_version=first.ir_version)
-
-
 def exported_weights(path: Path, kind: str, model: nn.Module) -> dict[str, Tensor]:
     """A state for `model`, whose parameters must have kept their names and shapes in the export."""
     network = Network(path, kind=kind)
     graph = onnx.load(path, load_external_data=False).graph
-    branches = (attribute.g for node in graph.node for attribute in node.attribute)
     stored = {
         tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for part in (graph, *branches)
-        for tensor in part.initializer
+        for tensor in _constants(graph)
     }
     wanted = model.state_dict()
     if any(name not in stored or stored[name].shape != wanted[name].shape for name in wanted):
         raise network.refusal("they are those of another network")
     return {name: stored[name] for name in wanted}
+
+
+def _constants(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    yield from graph.initializer
+    for node in graph.node:
+        for attribute in node.attribute:
+            yield from _constants(attribute.g)

@@ -59,7 +59,10 @@ def train(
     """`fit`, and export the result to `folder`."""
     model, history = fit(task, folder, options, progress=progress, validated=validated)
     stage = Stage(progress, "exporting", 1)
-    export(model, task.manifest, folder / WEIGHTS)
+    if own_export := getattr(task, "export", None):
+        own_export(model, folder / WEIGHTS)
+    else:
+        export(model, task.manifest, folder / WEIGHTS)
     stage.advance()
     return history
 

@@ -12,7 +12,10 @@ Batch = dict[str, Pixels]
 
 
 class Task(Protocol):
-    """The model is given a batch's "input", or else to the task's `predict(model, batch)`."""
+    """The model is given a batch's "input", or else to the task's `predict(model, batch)`.
+
+    A task may also have an `export(model, path)` of its own.
+    """
 
     @property
     def manifest(self) -> Manifest:

@@ -88,7 +88,8 @@ class Restoring:
         planes = np.empty((FEATURES + MEMORY, *notes.shape[1:]), np.float32)
         inputs.describe(evidence, signal.noise / signal.span, level, planes)
         planes[FEATURES:] = notes
-        answer = self._network.run(planes, finest=np.array(level == 0))
+        switches = {"finest": np.array(level == 0), "rounded": np.array(self._network.on_cpu)}
+        answer = self._network.run(planes, **switches)[: WEIGHTS + MEMORY]
         for weights in inputs.GATED:
             answer[weights] *= planes[inputs.GATE, REACH:-REACH, REACH:-REACH]
         if level:

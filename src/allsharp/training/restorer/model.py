@@ -2,11 +2,13 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import hardtanh
 
 from allsharp.networks.restorer_inputs import FEATURES, MEMORY, REACH, WEIGHTS
-from allsharp.training.export import Switch
 
 _WIDTH = 32  # a multiple of 16, which is how onnxruntime blocks channels
+# Without bounds a few wild values would leave the rest too few of the 8 bits that it runs in.
+_LARGEST_INPUT, _LARGEST_INNER, _LARGEST_ANSWER = 4.0, 2.0, 3.0
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
@@ -15,6 +17,10 @@ def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
     assert layer.bias is not None
     nn.init.zeros_(layer.bias)
     return layer
+
+
+def _rectified(planes: Tensor) -> Tensor:
+    return hardtanh(planes, 0, _LARGEST_INNER)
 
 
 def _with_edges(planes: Tensor) -> Tensor:
@@ -43,18 +49,17 @@ class Stage(nn.Module):
     def forward(self, planes: Tensor, *, repeat_edges: bool = False) -> Tensor:
         quick = self.training and torch.cpu._is_avx512_bf16_supported()
         with torch.autocast("cpu", torch.bfloat16, enabled=quick):
-            read = self.read(planes.contiguous(memory_format=torch.channels_last)).relu()
+            planes = planes.contiguous(memory_format=torch.channels_last)
+            read = _rectified(self.read(hardtanh(planes, -_LARGEST_INPUT, _LARGEST_INPUT)))
             seen = _with_edges(read) if repeat_edges else read
             for layer in self.layers:
-                seen = layer(seen).relu()
+                seen = _rectified(layer(seen))
             inner = read if repeat_edges else read[..., REACH:-REACH, REACH:-REACH]
-            answer: Tensor = self.write(torch.cat((seen, inner), dim=1))
-        return answer
+            answer = self.write(torch.cat((seen, inner), dim=1))
+        return hardtanh(answer, -_LARGEST_ANSWER, _LARGEST_ANSWER)
 
 
-class Restorer(Switch):
-    condition = "finest"
-
+class Restorer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.fine, self.coarse = Stage(), Stage()

@@ -23,6 +23,7 @@ from allsharp.simulate.fields import log_uniform
 from allsharp.simulate.kinds import random_finish
 from allsharp.simulate.shoot import Shoot, Troubles
 from allsharp.tiles import Region
+from allsharp.training.restorer.clear import clear_frames
 from allsharp.training.restorer.subjects import any_subject
 
 SIDE = 256
@@ -60,6 +61,16 @@ def example(rng: Generator, photos: Photos, *, backdrop: bool = False) -> Exampl
         seed=int(rng.integers(2**62)),
     )
     return _fused(rng, shot, reduction)
+
+
+def clear_example(rng: Generator) -> Example:
+    """Its truth is the pyramid's picture."""
+    with Workers(1) as workers:
+        stack = as_they_are(clear_frames(rng, SIDE), workers)
+        signal = replace(stack.signal, detail=1)
+        stack = replace(stack, survey=replace(stack.survey, signal=signal))
+        levels, noise = from_stack(stack, np.zeros((SIDE, SIDE, 1)), 1)
+    return Example([Level(evidence, np.zeros_like(error)) for evidence, error in levels], noise)
 
 
 def _backdrop(rng: Generator, photos: Photos) -> Shoot:

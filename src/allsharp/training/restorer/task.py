@@ -13,18 +13,19 @@ from allsharp.simulate import Photos
 from allsharp.simulate.simulation import stream
 from allsharp.training.export import exported_weights
 from allsharp.training.pictures import Pictures
+from allsharp.training.restorer import exporting
 from allsharp.training.restorer.descent import Errors, batched, descend
 from allsharp.training.restorer.model import Restorer
-from allsharp.training.restorer.scenes import Example, example
+from allsharp.training.restorer.scenes import Example, clear_example, example
 from allsharp.training.task import Batch
 
-STEPS = 60_000
+STEPS = 80_000
 VALIDATION_SCENES = 96
 
 _BATCH_SIZE = 4
 _PEAK_RATE, _WARM_UP = 2e-3, 300
 # Rendering a scene costs several steps, so steps draw on a growing pool, at 2.7 MB a scene.
-_FIRST_POOL, _POOL, _STEPS_PER_SCENE = 1000, 3600, 5
+_FIRST_POOL, _POOL, _STEPS_PER_SCENE = 1000, 4000, 5
 _NEGLIGIBLE = (0.8 / 255) ** 2
 _COARSE_SHARE = 0.25
 # Mottle on a smooth area costs little PSNR but shows, so fine errors also count block by block.
@@ -96,12 +97,19 @@ class RestorerTask:
         before, after = (_mean_squares(errors) + 1e-12 for errors in output[0])
         return {"gain_db": 10 * torch.log10(before / after).mean()}
 
+    def export(self, model: nn.Module, path: Path) -> None:
+        assert isinstance(model, Restorer)
+        exporting.export(model, self.validation(), self.manifest, path)
+
     def _render(self, number: int) -> Example:
         return _example(self.seed, _SCENE, number, self._photos)
 
 
 def _example(seed: int, purpose: int, number: int, photos: Photos) -> Example:
-    return example(stream(seed, purpose, number), photos, backdrop=number % 5 == 4)
+    rng = stream(seed, purpose, number)
+    if purpose == _SCENE and number % 30 == 17:
+        return clear_example(rng)
+    return example(rng, photos, backdrop=number % 5 == 4)
 
 
 def _mean_squares(errors: Tensor) -> Tensor:
