@@ -34,7 +34,7 @@ def _quota() -> float:
 def tune() -> None:
     """Take liberties that a library may not. Call it before NumPy is imported."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # all parallel work goes through one pool
-    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    gc.set_threshold(400_000)  # importing makes many objects and no garbage
     sys.setswitchinterval(2e-4)  # so that a thread that is importing does not hold up the others
     # One heap for everything, so each frame reuses the pages of the last instead of clearing more.
     for setting in _MALLOC_SETTINGS.items():

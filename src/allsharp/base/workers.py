@@ -66,7 +66,11 @@ class Workers:
         self._cleanup.close()
 
     def submit(self, task: Callable[[], Value]) -> Future[Value]:
-        return self._pool.submit(task)
+        """With one thread, it is done at once."""
+        future = self._pool.submit(task)
+        if self.threads == 1:
+            wait([future])
+        return future
 
     def map(self, task: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         """Run `task` on every item and wait for all of them."""
@@ -81,6 +85,9 @@ class Workers:
         self, task: Callable[[Item], Value], items: Iterable[Item], *, ahead: int
     ) -> Iterator[Value]:
         """Results in order, with `ahead` more under way while the caller uses one."""
+        if self.threads == 1:
+            yield from map(task, items)
+            return
         remaining = iter(items)
         pending = deque(self._pool.submit(task, item) for item in islice(remaining, ahead))
         while pending:

@@ -22,7 +22,7 @@ from allsharp.tiles import Region
 
 _SURVEY_SIDE = 1100
 _THUMBNAIL_SIDE = 128
-_KEPT_FRAMES = 6
+_KEPT_FRAMES, _DECODED_BYTES = 6, 40e6
 _BLOWN = 0.96
 _MOST_COLOURS = 4  # more are a microscope's channels, and more than OpenCV takes at once
 _DOUBTFUL_STEP = 0.015  # in the log of exposure
@@ -72,6 +72,7 @@ class Linker:
     """At reduced size, of the frames that have black borders."""
     blown: dict[int, float] = field(default_factory=dict, init=False)
     """The share of each frame that is white."""
+    _decoded: dict[int, Pixels] = field(default_factory=dict, init=False)
 
     @property
     def aligning(self) -> bool:
@@ -250,7 +251,10 @@ class Linker:
 
     def _read(self, index: int, gains: Pixels | None = None) -> tuple[Floats, Floats]:
         """The frame in colour and in grey, with white at 1."""
-        small = self.correction.read(self.frames, index, self.scale)[..., : self.frames.colours]
+        if (small := self._decoded.get(index)) is None:
+            small = self.correction.read(self.frames, index, self.scale)[..., : self.frames.colours]
+            if self.scale > 1 and small.nbytes * len(self.frames) <= _DECODED_BYTES:
+                self._decoded[index] = small  # following motion looks at them again
         picture = np.multiply(small, 1 / self.white, dtype=np.result_type(small, np.float32))
         picture = picture.astype(np.float32, copy=False)
         if gains is not None:

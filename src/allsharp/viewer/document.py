@@ -1,6 +1,5 @@
 """One open stack: its frames, its project file and, once it is stacked, its tiles."""
 
-import math
 import secrets
 import threading
 from collections.abc import Callable, Mapping
@@ -10,7 +9,6 @@ from typing import Any
 
 from allsharp.base.progress import Progress, Stage
 from allsharp.errors import AllsharpError, Cancelled, OptionError, OutputError
-from allsharp.io.frames import Frames
 from allsharp.output.outputs import Outputs
 from allsharp.retouch.apply import skipped
 from allsharp.retouch.cache import Cache
@@ -23,7 +21,6 @@ from allsharp.viewer.catalogue import Entry
 from allsharp.viewer.tiler import Tiler
 
 _THUMBNAILS = 2000
-_UNCAPPED_PIXELS, _USUAL_CAP, _FRAMES_IN_CAP = 27e6, 2e9, 13
 
 
 class Document:
@@ -35,7 +32,7 @@ class Document:
         self.preview: tuple[str, bytes] | None = None
         self.exports: list[str] = []
         self._folder = folder
-        self._machine = {"memory": _usual_cap(self.frames), **machine}
+        self._machine = machine
         self._lock, self._decoding = threading.Lock(), threading.Lock()
         self._thumbnails: Cache[bytes] = Cache(_THUMBNAILS)
         self._fused: set[Source] = set()
@@ -158,10 +155,3 @@ class Document:
             return None
         status = self.path.stat()
         return status.st_mtime_ns, status.st_size
-
-
-def _usual_cap(frames: Frames) -> int | None:
-    """The browser needs room too. Small frames fit anyway, and huge ones must not be refused."""
-    pixels = math.prod(frames.shape)
-    frame_bytes = pixels * len(frames.roles) * frames.dtype.itemsize
-    return int(max(_USUAL_CAP, _FRAMES_IN_CAP * frame_bytes)) if pixels > _UNCAPPED_PIXELS else None

@@ -19,15 +19,14 @@ from allsharp.base.lanes import (
     minimum,
     odds,
     prefetch,
-    ramp,
     store,
     weave_first,
     weave_second,
     whole_lanes,
 )
-from allsharp.base.pixels import Doubles, Floats, Pixels
-from allsharp.survey.align.grids import Placing
-from allsharp.survey.align.warp import Sampler, on_grid, sample
+from allsharp.base.pixels import Floats, Pixels
+from allsharp.fusion.methods.shares import Area, Share, allowance, mark_inside
+from allsharp.survey.align.warp import Sampler, sample
 
 TILE_HEIGHT, TILE_WIDTH = 96, 256
 RIM = 8
@@ -38,15 +37,14 @@ WEIGHT, STRENGTH, POSITION, COUNT, PLAIN_STRENGTH, PICTURES = range(6)
 A strength is the eighth root of a weight, so `LEAST_STRENGTH` without any energy.
 """
 LEAST_STRENGTH = 1e-3
+LAST_RESORT = 1e-30
 
-Area = tuple[int, int, int, int]
 _COARSE_RIM = RIM // 2 - 1
 _HEIGHT, _WIDTH = TILE_HEIGHT + 2 * RIM, TILE_WIDTH + 2 * RIM
 _STRIDE = _WIDTH + 4 * LANES
 _ROWS_AHEAD = 3
 # Weights are eighth powers. These keep them clear of both ends of float32.
 _MOST_STRENGTH = 4e3
-_LAST_RESORT = 1e-30  # the weight of a frame where it does not count, should no other do so
 
 
 class Level(NamedTuple):
@@ -70,21 +68,6 @@ class Level(NamedTuple):
     """The factor on this band's energy, which is then added to that of the finer levels."""
     floor: float
     """Added to the energy before weighing, so that frames with only noise count alike."""
-
-
-class Share(NamedTuple):
-    """What one frame has to say at one level."""
-
-    position: int
-    edges: Doubles
-    """See `AlignedFrame.edges`."""
-    allowed: Floats
-    """A grid that is 0 where the frame must stay out, and else 1. It is empty if there is none."""
-    to_grid: Placing
-    excess: float
-    """The energy of the noise that it has beyond the other frames, which is no detail."""
-    say: float
-    """The factor on its weights."""
 
 
 class Scratch(NamedTuple):
@@ -219,37 +202,6 @@ def _down(plane: Floats, y: int, x: int) -> Any:
 
 
 @subroutine
-def _mark_inside(share: Share, area: Area, inside: Floats) -> bool:
-    """Whether the frame counts in only a part of the tile, which is then marked."""
-    top, left, height, width = area
-    edges, grid, partly = share.edges, share.allowed, False
-    for i in range(len(edges)):
-        x = left if edges[i, 0] > 0 else left + width
-        y = top if edges[i, 1] > 0 else top + height
-        partly |= edges[i, 0] * x + edges[i, 1] * y + edges[i, 2] <= 0
-    down, first_row, across, first_column = share.to_grid
-    masked = False
-    for row in range(max(int(down * top + first_row), 0), len(grid)):
-        if row > down * (top + height) + first_row + 1:
-            break
-        end = min(int(across * (left + width) + first_column) + 2, grid.shape[1])
-        for column in range(max(int(across * left + first_column), 0), end):
-            masked |= grid[row, column, 0] < 1
-    for y in range(height if partly or masked else 0):
-        for x in range(0, width, LANES):
-            seen = above(1, 0)
-            for i in range(len(edges)):
-                offset = edges[i, 1] * (top + y) + edges[i, 2]
-                seen = seen * above((ramp() + (left + x)) * edges[i, 0] + offset, 0)
-            store(inside, (y, x), seen)
-        for x in range(width if masked else 0):
-            # Some frame is allowed at each node, and so has a quarter or more between them.
-            if on_grid(grid, share.to_grid, top + y, left + x, 0) < 0.24:
-                inside[y, x] = 0
-    return partly or masked
-
-
-@subroutine
 def _widen_envelope(level: Level, tile: Scratch, partly: bool, area: Area) -> None:
     top, left, height, width = area
     envelope, fine, colours = level.envelope, tile.fine, level.colours
@@ -291,7 +243,8 @@ def _pass_on(level: Level, tile: Scratch, share: Share, partly: bool, area: Area
         store(level.coarse, (channels, row, column), _halved(tile.lines, 0, x))
         prefetch(level.coarse, (channels, row + _ROWS_AHEAD, column))
         weight, strength = _halved(tile.lines, 1, x), _halved(tile.lines, 2, x)
-        counts = (_halved(tile.inside, y, x) if partly else above(1, 0)) * share.say + 1e-9
+        counts = (_halved(tile.inside, y, x) if partly else above(1, 0)) * share.say
+        counts = counts + above(share.least, 0) * 1e-9
         if len(means):
             _accumulate(means, row, WEIGHT, column, weight)
             _accumulate(means, row, STRENGTH, column, weight * strength)
@@ -305,6 +258,25 @@ def _pass_on(level: Level, tile: Scratch, share: Share, partly: bool, area: Area
             if len(means):
                 _accumulate(means, row, PICTURES + k, column, weight * passed)
                 _accumulate(means, row, PICTURES + channels + k, column, counts * passed)
+
+
+@subroutine
+def _pass_on_nothing(level: Level, area: Area) -> None:
+    top, left, height, width = area
+    for y in range(0, height, 2):
+        for x in range(0, width, 2 * LANES):
+            store(level.coarse, (len(level.coarse) - 1, (top + y) // 2, (left + x) // 2), 0)
+
+
+@subroutine
+def _pass_on_picture(level: Level, tile: Scratch, area: Area) -> None:
+    top, left, height, width = area
+    for k in range(tile.coarse.shape[0]):
+        for y in range(0, height, 2):
+            for x in range(0, width, 2 * LANES):
+                prefetch(level.coarse, (k, (top + y) // 2 + _ROWS_AHEAD, (left + x) // 2))
+                passed = load(tile.coarse, (k, y // 2 + _COARSE_RIM, x // 2 + _COARSE_RIM))
+                store(level.coarse, (k, (top + y) // 2, (left + x) // 2), passed)
 
 
 @subroutine
@@ -325,7 +297,7 @@ def _weigh(level: Level, tile: Scratch, share: Share, partly: bool, area: Area) 
             weight = strength * strength
             weight = weight * weight
             store(lines, (0, x), total * inside)
-            store(lines, (1, x), maximum(weight * weight * (inside * share.say), _LAST_RESORT))
+            store(lines, (1, x), maximum(weight * weight * (inside * share.say), share.least))
             store(lines, (2, x), strength)
         for k in range(channels + 1):
             for x in range(0, width, LANES):
@@ -369,6 +341,12 @@ def add_strip(
     for left in range(0, level.width, TILE_WIDTH):
         height, width = min(TILE_HEIGHT, level.height - top), min(TILE_WIDTH, level.width - left)
         area, rows, columns = (top, left, height, width), _with_rim(height), _with_rim(width)
+        least, most = allowance(share, area, 0)
+        is_out = most == 0 and share.least == 0
+        if is_out:
+            _pass_on_nothing(level, area)
+            if allowance(share, area, share.reach)[1] == 0:
+                continue
         if inherits:
             _fetch(level, finer, area, tile.fine)
         else:
@@ -382,7 +360,10 @@ def add_strip(
             _COARSE_RIM + (level.height + 1 - top) // 2,
             _COARSE_RIM + (level.width + 1 - left) // 2,
         )
-        partly = _mark_inside(share, area, tile.inside)
+        if is_out:
+            _pass_on_picture(level, tile, area)
+            continue
+        partly = mark_inside(share, area, least < 1, tile.lines, tile.inside)
         if len(level.envelope):
             _widen_envelope(level, tile, partly, area)
         _subtract_coarse(tile, level, rows, columns, inherits)

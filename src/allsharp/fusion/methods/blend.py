@@ -18,6 +18,7 @@ from allsharp.base.process import release_freed
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
 from allsharp.fusion.methods import bands
 from allsharp.fusion.methods.focus_map import FocusMap
+from allsharp.fusion.methods.shares import Share
 from allsharp.survey.align.warp import Sampler
 from allsharp.tiles import Region
 
@@ -29,6 +30,7 @@ _NOISE_SURGES, _NOISE_IN_NEXT_BAND = 1.7, 0.1  # local energy over the usual; in
 # Coarse bands count for less than the finest real detail, or blurred edges would win as halos.
 _COARSER_SHARE = 1 / 3
 _ENVELOPE_SPANS = 8  # values over twice as far from the usual ones are left to the pyramid
+_REACH = 10  # of a band and its energy, in pixels of their level
 _TILE = 172, 352  # with its margin: whole lanes, and planes that do not share cache lines
 
 Job = Callable[[], None]
@@ -58,6 +60,8 @@ class Blend:
         first_kept = self._count if kept_from is None else kept_from
         self.levels = [self._level(depth, depth >= first_kept) for depth in range(self._count)]
         self.peak = FocusMap(self.canvas(peak_level), max(8 << self.finest >> peak_level, 1))
+        order, reference = stack.survey.alignment.order, stack.survey.alignment.reference
+        self._last_resort = order.index(reference) if reference in order else len(order) // 2
         self._local = threading.local()
         self._only_picture: Pixels | None = None
 
@@ -95,9 +99,8 @@ class Blend:
             return self._only_picture.copy()
         sums = self.levels[-1].means[..., : self.canvas(top).width].swapaxes(0, 1)
         self.picture(top)[...] = sums[bands.PICTURES :][: stack.channels] / sums[bands.WEIGHT]
-        image = np.empty((*stack.shape, stack.channels), stack.dtype)
 
-        def make(depth: int, source: Rebuild, region: Region) -> None:
+        def make(depth: int, source: Rebuild, image: Pixels, region: Region) -> None:
             values = source(depth, self.picture(depth + 1), region)
             if depth:  # the last frame's picture at this level is spent, so its memory is free
                 self.picture(depth)[:, *region.slices] = values
@@ -105,13 +108,19 @@ class Blend:
                 _put(values, self.unit, image[region.slices])
 
         for depth in reversed(range(top)):
+            if rebuild and depth + 1 < top:
+                self._forget_envelope(depth + 1)  # the picture takes its room
+            image = np.empty((*stack.shape, stack.channels if depth == 0 else 0), stack.dtype)
             source = rebuild if rebuild and depth >= down_to else self.rebuild
-            stack.workers.map(partial(make, depth, source), self.canvas(depth).tiles(*_TILE))
+            stack.workers.map(partial(make, depth, source, image), self.canvas(depth).tiles(*_TILE))
         return image
 
     def picture(self, depth: int) -> Floats:
         """The planes of level 1 or above: the last frame's, then the result's once collapsed."""
         return self.levels[depth - 1].coarse[:-1, :, : self.canvas(depth).width]
+
+    def _forget_envelope(self, depth: int) -> None:
+        self.levels[depth] = self.levels[depth]._replace(envelope=np.empty((0,) * 4, np.uint16))
 
     def _level(self, depth: int, kept: bool) -> bands.Level:
         (height, width), half = self.canvas(depth).shape, self.canvas(depth + 1)
@@ -148,11 +157,24 @@ class Blend:
         elif self.unit != 1:
             source = source._replace(gains=tuple(g * self.unit for g in source.gains), white=np.inf)
         level = self.levels[depth]
-        add = partial(self._add_strip, level, _share(frame, depth), source, finer)
+        add = partial(self._add_strip, level, self._share(frame, depth), source, finer)
         jobs: list[Job] = [partial(add, top) for top in range(0, level.height, bands.TILE_HEIGHT)]
         if depth == self.peak_level:
             return self.peak.additions(finer[-1], frame.position) + jobs
         return jobs
+
+    def _share(self, frame: AlignedFrame, depth: int) -> Share:
+        down, first_row, across, first_column = frame.to_allowed
+        return Share(
+            frame.position,
+            frame.edges * (2**depth, 2**depth, 1),
+            frame.allowed,
+            (down * 2**depth, first_row, across * 2**depth, first_column),
+            excess=(frame.noise**2 - 1) * _NOISE_SURGES * _NOISE_IN_NEXT_BAND**depth,
+            say=frame.noise**-2,
+            least=bands.LAST_RESORT * (frame.position == self._last_resort),
+            reach=_REACH << (self._count - 1 - depth),
+        )
 
     def _run(self, jobs: list[Job]) -> None:
         self.stack.workers.map(lambda job: job(), jobs)
@@ -175,7 +197,7 @@ class Blend:
         self._only_picture = pixels if untouched and same else None
 
     def _add_strip(
-        self, level: bands.Level, share: bands.Share, source: Sampler, finer: Floats, top: int
+        self, level: bands.Level, share: Share, source: Sampler, finer: Floats, top: int
     ) -> None:
         if not hasattr(self._local, "tile"):
             self._local.tile = bands.scratch(self.stack.channels)
@@ -185,19 +207,6 @@ class Blend:
 def _in_turn(jobs: list[Job]) -> None:
     for job in jobs:
         job()
-
-
-def _share(frame: AlignedFrame, depth: int) -> bands.Share:
-    down, first_row, across, first_column = frame.to_allowed
-    excess = (frame.noise**2 - 1) * _NOISE_SURGES * _NOISE_IN_NEXT_BAND**depth
-    return bands.Share(
-        frame.position,
-        frame.edges * (2**depth, 2**depth, 1),
-        frame.allowed,
-        (down * 2**depth, first_row, across * 2**depth, first_column),
-        excess,
-        say=frame.noise**-2,
-    )
 
 
 def _put(planes: Floats, unit: float, image: Pixels) -> None:

@@ -8,7 +8,7 @@ from allsharp.networks.restorer_inputs import FEATURES, MEMORY, REACH, WEIGHTS
 
 _WIDTH = 32  # a multiple of 16, which is how onnxruntime blocks channels
 # Without bounds a few wild values would leave the rest too few of the 8 bits that it runs in.
-_LARGEST_INPUT, _LARGEST_INNER, _LARGEST_ANSWER = 4.0, 2.0, 3.0
+LARGEST_INPUT, LARGEST_INNER, LARGEST_ANSWER = 4.0, 2.0, 3.0
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
@@ -20,7 +20,7 @@ def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
 
 
 def _rectified(planes: Tensor) -> Tensor:
-    return hardtanh(planes, 0, _LARGEST_INNER)
+    return hardtanh(planes, 0, LARGEST_INNER)
 
 
 def _with_edges(planes: Tensor) -> Tensor:
@@ -50,13 +50,13 @@ class Stage(nn.Module):
         quick = self.training and torch.cpu._is_avx512_bf16_supported()
         with torch.autocast("cpu", torch.bfloat16, enabled=quick):
             planes = planes.contiguous(memory_format=torch.channels_last)
-            read = _rectified(self.read(hardtanh(planes, -_LARGEST_INPUT, _LARGEST_INPUT)))
+            read = _rectified(self.read(hardtanh(planes, -LARGEST_INPUT, LARGEST_INPUT)))
             seen = _with_edges(read) if repeat_edges else read
             for layer in self.layers:
                 seen = _rectified(layer(seen))
             inner = read if repeat_edges else read[..., REACH:-REACH, REACH:-REACH]
             answer = self.write(torch.cat((seen, inner), dim=1))
-        return hardtanh(answer, -_LARGEST_ANSWER, _LARGEST_ANSWER)
+        return hardtanh(answer, -LARGEST_ANSWER, LARGEST_ANSWER)
 
 
 class Restorer(nn.Module):

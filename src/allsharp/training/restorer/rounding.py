@@ -19,12 +19,11 @@ from torch.nn import functional
 from allsharp.base.lanes import whole_lanes
 from allsharp.base.pixels import Doubles, Pixels
 from allsharp.networks.restorer_inputs import REACH
-from allsharp.training.restorer.model import Stage
+from allsharp.training.restorer.model import LARGEST_ANSWER, LARGEST_INNER, LARGEST_INPUT, Stage
 
 _LARGEST_WEIGHT, _MIDDLE = 63, 128
 _PIXELS_KEPT = 3000  # of each call
-# A plane's rare wild values lie where their terms are zero, and must not set its step.
-_USUAL, _HEADROOM, _NEARLY_ALL = 0.998, 1.5, 0.9999
+_NEARLY_ALL = 0.99999
 _DAMPING = 0.01
 
 Seen = dict[nn.Module, list[Tensor]]
@@ -53,7 +52,7 @@ def rounded(stage: Stage, seen: Seen, name: str) -> onnx.GraphProto:
     """It reads the outer graph's "input". All names within it start with `name`."""
     graph = _Graph(name)
     read, write = (_Layer(layer, seen) for layer in (stage.read, stage.write))
-    steps = np.full(len(read.weights[0]), _extent(read.given).max() / (_MIDDLE - 1))
+    steps = np.full(len(read.weights[0]), LARGEST_INPUT / (_MIDDLE - 1))
     planes = graph.add("QuantizeLinear", "input", np.float32(steps[0]), np.uint8(_MIDDLE))
     planes, steps = first, first_steps = read.add_to(graph, planes, steps, signed_input=True)
     for layer in stage.layers:
@@ -107,8 +106,10 @@ class _Layer:
     ) -> tuple[str, Doubles]:
         """Gives its planes and their steps. Clipping to 0..255 is the ReLU of unsigned ones."""
         results = self.given @ self.weights.T + self.biases
-        extents = _extent(results if signed_output else results.clip(0))
-        own_steps = extents / (_MIDDLE - 1 if signed_output else 255)
+        if signed_output:
+            own_steps = _extent(results, LARGEST_ANSWER) / (_MIDDLE - 1)
+        else:
+            own_steps = _extent(results.clip(0), LARGEST_INNER) / 255
         steps = steps.repeat(self.shape[2] * self.shape[3])
         weights, counts = self.weights * steps, self.given / steps
         units = np.abs(weights).max(axis=1).clip(1e-9) / _LARGEST_WEIGHT
@@ -125,9 +126,8 @@ class _Layer:
         return result, own_steps
 
 
-def _extent(rows: Doubles) -> Doubles:
-    usual, nearly_all = np.quantile(np.abs(rows), (_USUAL, _NEARLY_ALL), axis=0)
-    extent: Doubles = np.minimum(_HEADROOM * usual, nearly_all).clip(1e-3)
+def _extent(rows: Doubles, bound: float) -> Doubles:
+    extent: Doubles = np.quantile(np.abs(rows), _NEARLY_ALL, axis=0).clip(1e-3, bound)
     return extent
 
 

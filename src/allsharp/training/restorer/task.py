@@ -19,13 +19,13 @@ from allsharp.training.restorer.model import Restorer
 from allsharp.training.restorer.scenes import Example, clear_example, example
 from allsharp.training.task import Batch
 
-STEPS = 80_000
+STEPS = 60_000
 VALIDATION_SCENES = 96
 
 _BATCH_SIZE = 4
 _PEAK_RATE, _WARM_UP = 2e-3, 300
 # Rendering a scene costs several steps, so steps draw on a growing pool, at 2.7 MB a scene.
-_FIRST_POOL, _POOL, _STEPS_PER_SCENE = 1000, 4000, 5
+_FIRST_POOL, _POOL, _STEPS_PER_SCENE = 1000, 3600, 5
 _NEGLIGIBLE = (0.8 / 255) ** 2
 _COARSE_SHARE = 0.25
 # Mottle on a smooth area costs little PSNR but shows, so fine errors also count block by block.
