@@ -17,6 +17,7 @@ SIZES = {
     "small": Size(640, 480, 8),
     "medium": Size(2000, 1500, 10),
     "usual": Size(4000, 3000, 16),
+    "camera": Size(8192, 5464, 12),
     "wide": Size(12240, 8160, 16),
     "long": Size(1600, 1200, 1000),
 }
@@ -94,8 +95,8 @@ FEATURES = [
         stacking(f"align {model}", ("medium",), align=model)
         for model in ("translation", "similarity", "affine", "homography")
     ),
-    *(stacking(f"read {kind}", ("medium", "usual"), kind) for kind in ("tif", "lzw")),
-    *(stacking(f"read {kind}", ("medium",), kind) for kind in ("png", "bmp", "dng", "mp4")),
+    *(stacking(f"read {kind}", ("medium", "usual"), kind) for kind in ("tif", "lzw", "dng")),
+    *(stacking(f"read {kind}", ("medium",), kind) for kind in ("png", "bmp", "mp4")),
     *(stacking(f"read {k}", BRIEF, k, "out.ome.tif") for k in ("ome.tif", "ome.zarr", "czi")),
     stacking("read heic", ("sample",), "heic"),
     *(stacking(f"read {kind}", ("sample",), kind, "out.ome.tif") for kind in ("lif", "nd2")),

@@ -11,6 +11,7 @@ from pathlib import Path
 from processes import measure, program
 
 from allsharp import io
+from allsharp.base.process import available_cores
 
 
 def there_and_back(folder, times, scratch):
@@ -34,8 +35,10 @@ def main():
     parser.add_argument("--format", default="jpg")
     parser.add_argument("--alone", action="store_true", help="without FocusWeave")
     arguments = parser.parse_args()
-    print("| Stack | Frames | MP | allsharp | FocusWeave | Ratio | Memory | FocusWeave's |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| Stack | Frames | MP | allsharp | FocusWeave | Ratio | MP/s a core | Memory | FocusWeave's |"
+    )
+    print("|---|" + "--:|" * 8)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         out = scratch / f"out.{arguments.format}"
@@ -55,7 +58,9 @@ def main():
             )
             if arguments.alone:
                 run = measure(*ours, folder)
-                print(f"| {stack.name} | | | {run.seconds:.2f} s | | | {run.megabytes:,.0f} MB | |")
+                print(
+                    f"| {stack.name} | | | {run.seconds:.2f} s | | | | {run.megabytes:,.0f} MB | |"
+                )
                 continue
             commands = [*ours, folder], [program("focusweave"), folder, "--output", out]
             rounds = [[measure(*command) for command in commands] for _ in range(arguments.rounds)]
@@ -64,9 +69,11 @@ def main():
             ]
             memory = [max(run.megabytes for run in runs) for runs in zip(*rounds, strict=True)]
             frames = io.open_frames(folder)
+            size = frames.shape[0] * frames.shape[1] / 1e6
             print(
-                f"| {stack.name} | {len(frames)} | {frames.shape[0] * frames.shape[1] / 1e6:.1f} "
+                f"| {stack.name} | {len(frames)} | {size:.1f} "
                 f"| {seconds[0]:.2f} s | {seconds[1]:.2f} s | {seconds[1] / seconds[0]:.1f}x "
+                f"| {size * len(frames) / seconds[0] / available_cores():.0f} "
                 f"| {memory[0]:,.0f} MB | {memory[1]:,.0f} MB |",
                 flush=True,
             )

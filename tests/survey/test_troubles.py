@@ -6,8 +6,11 @@ import pytest
 from scenes import motion, psnr, sweep, texture
 
 import allsharp
+from allsharp.base.workers import Workers
 from allsharp.simulate import Camera, scenes
 from allsharp.simulate.shoot import Shoot, Troubles
+from allsharp.survey.screen import hot_pixels
+from allsharp.survey.screen.signal import Signal
 
 SHARP = texture((192, 256))
 STILL = sweep(SHARP, 8)
@@ -58,6 +61,21 @@ def test_what_sways_comes_whole_and_beats_every_frame(windy, tmp_path):
     result.alignment.save(tmp_path / "a.json")
     again = allsharp.fuse(windy.frames, allsharp.Alignment.load(tmp_path / "a.json"), crop=False)
     assert np.array_equal(again.image, result.image)
+
+
+def test_skipping_where_a_frame_stays_out_changes_nothing():
+    frames = sweep(texture((128, 2400)), 3)
+    alignment = allsharp.stack(frames, align="none").alignment
+    thirds = np.arange(300) // 100 == np.arange(3)[:, None, None] * np.ones((1, 16, 1))
+    # A trace that is too faint to count keeps the tiles from being skipped.
+    skipping, thorough = (
+        allsharp.fuse(
+            frames, alignment.treated(dict(enumerate(masks)), "allowed"), method="pyramid"
+        )
+        for masks in (thirds, np.maximum(thirds, 1e-6))
+    )
+    assert np.array_equal(skipping.image, thorough.image)
+    assert psnr(skipping.image, texture((128, 2400))) > 35
 
 
 @pytest.mark.parametrize("gains", [0.6 + X / 500, 1 + 0.12 * np.sin(Y / 9)], ids=["flash", "led"])
@@ -112,12 +130,13 @@ def test_the_spread_and_wandering_hot_pixels_of_a_phone_are_filled_in():
     assert np.abs(result.image.astype(int) - clean.image)[70:110, 100:140].max() < 15
 
 
-def test_a_subjects_many_glints_are_no_hot_pixels():
-    glinting = SHARP * 0.5
-    glinting[np.random.default_rng(0).random(SHARP.shape[:2]) < 0.03] = 255
-    frames = [np.roll(np.uint8(glinting), (3 * n, 5 * n), (0, 1)) for n in range(3)]
-    result = allsharp.stack(frames)
-    assert len(result.alignment.blemishes.hot_pixels) < 0.002 * glinting[..., 0].size
+@pytest.mark.parametrize(("texture_depth", "specks"), [(0, 1), (150, 0)])
+def test_glints_that_meet_by_chance_on_a_rough_subject_are_no_hot_pixel(texture_depth, specks):
+    frames = np.uint8(180 - texture_depth * np.random.default_rng(0).random((3, 21, 21, 3)))
+    frames[:, 10, 10] = 255
+    readers, signal = [frame.copy for frame in frames], Signal(0, 255, 1, 1, 0, 255)
+    found = hot_pixels.confirm(np.array([[10, 10]]), readers, np.array([9.0]), signal, Workers(1))
+    assert found[1] == specks
 
 
 def test_a_blurred_backdrop_that_moves_is_blended():
