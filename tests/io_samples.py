@@ -10,25 +10,41 @@ XYZ_TO_SRGB = np.array(
     [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
 )
 SENSITIVITY = (0.5, 1, 0.8)
+RGGB = ((0, 1), (1, 2))
 
 
-def write_dng(path, picture, *, neutral=SENSITIVITY, orientation=1, taken=None):
-    """A Bayer sensor with sRGB primaries that saw `picture`, behind a black preview."""
+def write_dng(
+    path,
+    picture,
+    *,
+    neutral=SENSITIVITY,
+    orientation=1,
+    taken=None,
+    cell=RGGB,
+    model="Body",
+    tags=(),
+):
+    """A sensor with sRGB primaries that saw `picture`, behind a black preview.
+
+    `cell` has the colours of its filters, and `tags` are further ones for its values.
+    """
     light = to_linear(picture / np.float32(255)) * SENSITIVITY
     rows, columns = np.indices(picture.shape[:2])
-    mosaic = np.rint(light[rows, columns, rows % 2 + columns % 2] * 16383).astype(np.uint16)
+    filters = np.array(cell)[rows % len(cell), columns % len(cell)]
+    mosaic = np.rint(light[rows, columns, filters].clip(0, 1) * 16383).astype(np.uint16)
 
     def fractions(values):
         return [part for value in np.ravel(values) for part in (round(value * 10000), 10000)]
 
     camera = [
-        (271, "s", 0, "Maker"), (272, "s", 0, "Body"), (274, "H", 1, orientation),
+        (271, "s", 0, "Maker"), (272, "s", 0, model), (274, "H", 1, orientation),
         (33434, "2I", 1, (1, 8)), (50706, "B", 4, (1, 4, 0, 0)), (50708, "s", 0, "Maker Body"),
         (50721, "2i", 9, fractions(np.diag(SENSITIVITY) @ XYZ_TO_SRGB)),
         (50728, "2I", 3, fractions(neutral)), (50778, "H", 1, 21),
     ]  # fmt: skip
     camera += [(36867, "s", 0, taken)] if taken else []
-    sensor = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "I", 1, 16383)]
+    sensor = [(33421, "H", 2, np.shape(cell)), (33422, "B", np.size(cell), np.ravel(cell).tolist())]
+    sensor += [(50717, "I", 1, 16383), *tags]
     with tifffile.TiffWriter(path) as file:
         preview = np.zeros((8, 12, 3), np.uint8)
         file.write(preview, subfiletype=1, subifds=1, extratags=camera, metadata=None)

@@ -12,7 +12,7 @@ from allsharp.base.progress import Progress
 from allsharp.errors import InputError, OptionError
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import sha256
-from allsharp.options.reading import InputOptions
+from allsharp.options.reading import BEFORE_LOOKS, InputOptions
 from allsharp.output.provenance import FILE_SETTINGS, RECIPE, REPORT, REPORTS, place_of
 from allsharp.output.result import Result
 from allsharp.run.description import MACHINE_OPTIONS, Run
@@ -42,6 +42,7 @@ class Recipe:
             reports = [REPORT.upgraded(report, path) for report in stored["stacks"]]
             hashes: dict[str, dict[Path, str]] = {}
             for report in reports:
+                report["input"] = BEFORE_LOOKS | report["input"]
                 for role, files in RECIPE.upgraded(report["recipe"], path)["inputs"].items():
                     hashes.setdefault(role, {}).update(
                         (_sought(file["path"], places, role), file["sha256"]) for file in files

@@ -31,9 +31,9 @@ def raws(folder, count=3, suffix="dng", **tags):
 
 @pytest.mark.parametrize("suffix", ["dng", "NEF", "tif"])
 def test_the_sensor_is_developed_and_not_the_preview(tmp_path, suffix):
-    frames = allsharp.open(raws(tmp_path, suffix=suffix))
+    frames = allsharp.open(raws(tmp_path, suffix=suffix), raw_look="flat")
     assert (frames.shape, frames.kind) == ((64, 96), "uint16 RGB")
-    assert psnr(frames.read(0)[4:-4, 4:-4] / 257, SCENE[4:-4, 4:-4]) > 38
+    assert psnr(frames.developed(frames.read(0))[4:-4, 4:-4] / 257, SCENE[4:-4, 4:-4]) > 38
 
 
 def test_frames_are_developed_alike_whatever_they_hold(tmp_path):
@@ -45,10 +45,11 @@ def test_frames_are_developed_alike_whatever_they_hold(tmp_path):
 
 
 @pytest.mark.parametrize("space", ["srgb", "adobe", "p3", "prophoto", "rec2020"])
-def test_the_profile_written_gives_back_the_scene(tmp_path, space):
+@pytest.mark.parametrize("look", ["flat", "libraw"])
+def test_the_profile_written_gives_back_the_scene(tmp_path, space, look):
     colourful = np.full((64, 96, 3), (200, 90, 40), np.uint8)
     write_dng(tmp_path / "a.dng", colourful)
-    allsharp.fuse(allsharp.open(tmp_path, colour_space=space)).save(tmp_path / "out.tif")
+    allsharp.fuse(tmp_path, colour_space=space, raw_look=look).save(tmp_path / "out.tif")
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         pixels, icc = file.asarray(), file.pages[0].iccprofile
     shown = imagecodecs.cms_transform(pixels, icc, profiles.profile("srgb"), colorspace="rgb")
@@ -57,12 +58,13 @@ def test_the_profile_written_gives_back_the_scene(tmp_path, space):
     assert (np.abs(pixels[32, 48] / 257 - colourful[0, 0]).max() > 5) == (space != "srgb")
 
 
-def test_exposure_and_white_balance(tmp_path):
+@pytest.mark.parametrize("look", ["flat", "libraw"])
+def test_exposure_and_white_balance(tmp_path, look):
     write_dng(tmp_path / "a.dng", np.full((64, 96, 3), (100, 80, 60), np.uint8))
 
     def light(**options):
-        frames = allsharp.open(tmp_path, colour_space="prophoto", **options)
-        return (frames.read(0)[32, 48] / 65535) ** 1.8
+        frames = allsharp.open(tmp_path, colour_space="prophoto", raw_look=look, **options)
+        return (frames.developed(frames.read(0))[32, 48] / 65535) ** 1.8
 
     assert light(raw_exposure=1) == pytest.approx(2 * light(), rel=0.01)
     assert light(white_balance="2,1,1.25") == pytest.approx(light(), rel=0.01)
@@ -70,7 +72,7 @@ def test_exposure_and_white_balance(tmp_path):
 
 
 def test_raw_exif_and_orientation_reach_the_result(tmp_path):
-    allsharp.fuse(raws(tmp_path, orientation=6)).save(tmp_path / "out.jpg")
+    allsharp.fuse(raws(tmp_path, orientation=6), raw_look="flat").save(tmp_path / "out.jpg")
     with Image.open(tmp_path / "out.jpg") as image:
         assert psnr(image, np.rot90(SCENE, -1)) > 32
         assert image.getexif()[Base.Model] == "Body"
@@ -88,11 +90,11 @@ def test_twins_are_one_stack(tmp_path, monkeypatch):
     assert "3 JPEG files and left out 3 in RAW; RAW needs" in allsharp.open(tmp_path).notices[0]
 
 
-def test_each_raw_is_developed_once_and_leaves_nothing_behind(tmp_path, monkeypatch):
+def test_each_raw_is_unpacked_once_and_leaves_nothing_behind(tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
-    calls, develop = [], raw._develop
+    calls, unpack = [], raw.sensing.mosaic
     monkeypatch.setattr(spill, "_folder", lambda: scratch)
-    monkeypatch.setattr(raw, "_develop", lambda *args: calls.append(args[0]) or develop(*args))
+    monkeypatch.setattr(raw.sensing, "mosaic", lambda *args: calls.append(1) or unpack(*args))
     frames = allsharp.open(raws(tmp_path))
     with ThreadPoolExecutor(4) as pool:
         reads = list(pool.map(frames.read, [0, 0, 0, 1, 1, 2, 2, 2] * 2))

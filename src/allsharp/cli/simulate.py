@@ -76,6 +76,11 @@ def _size(context: click.Context, option: click.Option, text: str | None) -> tup
     shell_complete=offering(("8", "16")),
     help="Bits per channel.",
 )
+@click.option(
+    "--raw",
+    type=click.Choice(("plain", "lossless")),
+    help="Write the frames as Bayer DNGs, plain or compressed, and truth.dng.",
+)
 @threads_option
 @overwrite_option
 def command(
@@ -85,6 +90,7 @@ def command(
     size: tuple[int, int] | None,
     seed: int,
     count: int,
+    raw: str | None,
     threads: int | None,
     overwrite: bool,
     **camera: Any,
@@ -107,6 +113,7 @@ def command(
             output,
             lambda index: simulate(kind, seed=seed + index, size=size, photos=textures, **chosen),
             count=count,
+            raw=raw,
             overwrite=overwrite,
             inputs=textures.paths if textures else (),
             threads=threads,

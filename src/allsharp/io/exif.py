@@ -41,6 +41,7 @@ _STALE = {IFD.Interop, Base.ExifImageWidth, Base.ExifImageHeight, Base.Component
           Base.CompressedBitsPerPixel, Base.SubjectLocation, Base.ImageUniqueID, Base.CFAPattern,
           Base.OECF, Base.SpatialFrequencyResponse, Base.DeviceSettingDescription, _SUBJECT_AREA,
           *_PADDING, *_COMPOSITE}  # fmt: skip
+_DATES = (Base.DateTime, Base.DateTimeOriginal, Base.DateTimeDigitized)
 _UNICODE = b"UNICODE\0"
 _ARRAY_LAYOUT = re.compile(r"ImageJ=|SCIFIO=|shape=|<\??\w|\{\s*\"")
 
@@ -79,9 +80,9 @@ def unpack(block: bytes | None) -> Tags:
 def read(file: IO[bytes], offset: int | None = None) -> Tags:
     """From anything with a TIFF's header, whatever its magic number; by default its first page."""
     tags: Tags = {MAIN: {}, IFD.Exif: {}, IFD.GPSInfo: {}, IFD.Interop: {}}
-    if not (start := _start(file)):
+    if not (found := start(file)):
         return tags
-    layout, first = start
+    layout, first = found
 
     def below(parent: int, code: int) -> Directory:
         place = number(tags[parent], code)
@@ -95,18 +96,18 @@ def read(file: IO[bytes], offset: int | None = None) -> Tags:
 
 def lone_directory(block: bytes) -> Directory:
     """One that has a TIFF's header to itself."""
-    start = _start(file := BytesIO(block))
-    return _directory(file, start[1], start[0]) if start else {}
+    found = start(file := BytesIO(block))
+    return _directory(file, found[1], found[0]) if found else {}
 
 
 def pack(tags: Tags) -> bytes:
     main, below = dict(tags[MAIN]), b""
     others = {code: tags[code] for code in (IFD.Exif, IFD.GPSInfo) if tags[code]}
     main |= dict.fromkeys(others, ifd.whole(ifd.LONG, 0))
-    start = 8 + len(ifd.pack(main, 8))
+    end = 8 + len(ifd.pack(main, 8))
     for code, directory in others.items():
-        main[code] = ifd.whole(ifd.LONG, start + len(below))
-        below += ifd.pack(directory, start + len(below))
+        main[code] = ifd.whole(ifd.LONG, end + len(below))
+        below += ifd.pack(directory, end + len(below))
     return PREFIX + b"II*\0\x08\0\0\0" + ifd.pack(main, 8) + below
 
 
@@ -116,6 +117,10 @@ def lasting(tags: Tags) -> Tags:
     if _ARRAY_LAYOUT.match(main.get(Base.ImageDescription, ifd.ABSENT).text):
         del main[Base.ImageDescription]
     details = {code: field for code, field in tags[IFD.Exif].items() if code not in _STALE}
+    for directory in (main, details):
+        for code in _DATES:  # a camera without a clock leaves them empty, which is not valid
+            if code in directory and not directory[code].text:
+                del directory[code]
     kept = {MAIN: main, IFD.Exif: details, IFD.GPSInfo: tags[IFD.GPSInfo]}
     return with_density(kept, density(tags))
 
@@ -166,7 +171,8 @@ def _checked(stated: Density | None) -> Density | None:
     return stated if stated and all(1e-6 < value < 2**32 - 1 for value in stated[:2]) else None
 
 
-def _start(file: IO[bytes]) -> tuple[ifd.Layout, int] | None:
+def start(file: IO[bytes]) -> tuple[ifd.Layout, int] | None:
+    """The layout of anything with a TIFF's header, and the place of its first directory."""
     file.seek(0)
     head = file.read(16).ljust(16, b"\0")
     if not (order := _ORDERS.get(head[:2])):

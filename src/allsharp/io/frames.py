@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from allsharp.io.calibration import Calibration, choose_focus, plain_channels
 from allsharp.io.metadata import Metadata
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
+
+if TYPE_CHECKING:
+    from allsharp.io.raw.development import Development
 
 Role = Literal["colour", "alpha", "independent"]
 
@@ -53,6 +56,8 @@ class Frame:
     """Full-size pixels of a region, if they can be had without decoding the rest."""
     packed: bool = False
     """Whether decoding it takes several times as long as reading its pixels from a disk."""
+    reduces: bool = False
+    """Whether `decode` makes a reduced picture with less work than `crop` and averaging."""
     fresh: bool = False
     """Whether each reading gives pixels that nobody else holds, which the reader may change."""
     independent: bool = False
@@ -65,6 +70,8 @@ class Frame:
     """How many bits of its type the sensor fills, if the file says."""
     notice: str = ""
     """What the user should know of how it is read, to follow its name."""
+    development: "Development | None" = field(default=None, repr=False)
+    """Of a RAW frame whose values are still in the camera's colours."""
 
     def __post_init__(self) -> None:
         check_size(self.shape, self.name, self.channels)
@@ -89,7 +96,7 @@ class Frame:
         whole = Region(0, 0, self.shape[0] // scale, self.shape[1] // scale)
         wanted = whole if region is None else region.grown(0, within=whole)
         modest = math.prod(self.shape) * self.channels <= VALUES_AT_ONCE
-        if self.crop is None or (wanted == whole and modest):
+        if self.crop is None or (wanted == whole and (modest or self.reduces)):
             pixels = self._clean(self.decode(scale))
             if pixels.shape[:2] == self.shape:
                 pixels = block_means(pixels, scale)
@@ -179,6 +186,20 @@ class Frames(Sequence[Frame]):
     def profiled(self) -> int:
         """How many channels a colour profile could describe."""
         return self.colours if self.roles[0] == "colour" or self.colours == 1 else 0
+
+    @property
+    def development(self) -> "Development | None":
+        return self._frames[0].development
+
+    def developed(self, pixels: Pixels) -> Pixels:
+        """(H, W, C) values like those of the frames, as a picture. Only those of RAW change."""
+        return self.development.develop(pixels) if self.development else pixels
+
+    def developed_metadata(self, metadata: Metadata) -> Metadata:
+        """That of a frame, with the profile of what `developed` gives."""
+        if self.development:
+            return replace(metadata, icc=self.development.developed_profile)
+        return metadata
 
     @property
     def cheap_regions(self) -> bool:

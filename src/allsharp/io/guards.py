@@ -25,6 +25,8 @@ _NOT_SUPPORTED = re.compile(
 class RawFile(InputError):
     """A TIFF that holds a camera's sensor data."""
 
+    is_result = False
+
 
 class VolumeFile(InputError):
     """A TIFF whose pages lie on named axes, or are too many to list one by one."""

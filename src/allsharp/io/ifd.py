@@ -11,9 +11,9 @@ from typing import IO, NamedTuple
 import numpy as np
 
 ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 2, 3, 4, 5, 7
-BYTE, LONG8 = 1, 16
+BYTE, SIGNED_RATIONAL, LONG8 = 1, 10, 16
 
-_SIGNED_RATIONAL, _UTF8 = 10, 129
+_UTF8 = 129
 _NUMBERS = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 5: "u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4",
             10: "i4", 11: "f4", 12: "f8", 13: "u4", 16: "u8", 17: "i8", 18: "u8"}  # fmt: skip
 _MOST_BYTES = 64 << 20  # of one directory, whose fields could all claim the whole file
@@ -34,9 +34,20 @@ class Field(NamedTuple):
         return decoded(self.data.partition(b"\0")[0]).strip()
 
     @property
+    def stored(self) -> list[float]:
+        """With two numbers for each fraction."""
+        values: list[float] = np.frombuffer(self.data, f"<{_NUMBERS[self.kind]}").tolist()
+        return values
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether no fraction in it is over zero, as cameras write what they do not know."""
+        return self.kind not in (RATIONAL, SIGNED_RATIONAL) or all(self.stored[1::2])
+
+    @property
     def numbers(self) -> tuple[float, ...]:
-        values = np.frombuffer(self.data, f"<{_NUMBERS[self.kind]}").tolist()
-        if self.kind not in (RATIONAL, _SIGNED_RATIONAL):
+        values = self.stored
+        if self.kind not in (RATIONAL, SIGNED_RATIONAL):
             return tuple(values)
         pairs = zip(values[::2], values[1::2], strict=True)
         return tuple(above / below if below else 0 for above, below in pairs)
@@ -70,6 +81,11 @@ def rational(value: float, *, finest: int = 2**32) -> Field:
     fitting = max(int((2**32 - 1) / (value + 1)), 1)
     ratio = Fraction(value).limit_denominator(min(fitting, finest))
     return whole(RATIONAL, ratio.numerator, ratio.denominator)
+
+
+def fractions(kind: int, *values: float) -> Field:
+    """Small values, in millionths."""
+    return whole(kind, *(part for value in values for part in (round(value * 10**6), 10**6)))
 
 
 def decoded(data: bytes) -> str:
@@ -121,4 +137,4 @@ def pack(directory: Directory, offset: int, *, big: bool = False) -> bytes:
 
 
 def _size(kind: int) -> int:
-    return int(_NUMBERS[kind][1]) * (2 if kind in (RATIONAL, _SIGNED_RATIONAL) else 1)
+    return int(_NUMBERS[kind][1]) * (2 if kind in (RATIONAL, SIGNED_RATIONAL) else 1)

@@ -14,7 +14,7 @@ from allsharp.io.guards import RawFile, VolumeFile
 from allsharp.io.selection import select
 from allsharp.io.shooting import rollover
 from allsharp.io.spill import unpacked_once
-from allsharp.options.reading import InputOptions, named_axes
+from allsharp.options.reading import RAW_OPTIONS, InputOptions, named_axes
 
 if TYPE_CHECKING:
     from allsharp.io.volumes.volume import Volume
@@ -23,7 +23,6 @@ PathLike = str | os.PathLike[str]
 Source = PathLike | Sequence[PathLike] | arrays.Array | Sequence[arrays.Array] | Frames
 
 _AFTER_OPENING = {"frames", "focus_channel", "z_step", "pixel_size", "refractive_index"}
-_RAW_OPTIONS = ("white_balance", "raw_exposure", "colour_space")
 
 
 def open_frames(source: Source, **input_options: Any) -> Frames:
@@ -72,7 +71,7 @@ def read_picture(path: PathLike) -> Pixels:
     frame, *others = pictures.frames_of([Path(path)], pictures.Headers(), InputOptions())
     if others:
         raise InputError(f"{path}: holds {len(others) + 1} pages; give a file with one picture")
-    return orientation.upright(frame.read(), frame.orientation)
+    return orientation.upright(Frames([frame]).developed(frame.read()), frame.orientation)
 
 
 def _open_array(array: Any, options: InputOptions) -> Sequence[Frames]:
@@ -157,7 +156,7 @@ def _stacks(volumes: list["Volume"], options: InputOptions, notices: list[str]) 
 def _unused_raw_options(options: InputOptions, source: Path) -> list[str]:
     return [
         f"{source}: --{name.replace('_', '-')} has no effect, since these are not RAW files"
-        for name in _RAW_OPTIONS
+        for name in RAW_OPTIONS
         if getattr(options, name) != getattr(InputOptions, name)
     ]
 

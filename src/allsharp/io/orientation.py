@@ -54,6 +54,11 @@ def stored_region(region: Region, shape: tuple[int, int], orientation: int) -> R
     return Region(top, left, *region.shape)
 
 
+def upright_region(region: Region, shape: tuple[int, int], orientation: int) -> Region:
+    """Where a region of a stored picture of this shape is shown."""
+    return stored_region(region, shape, _INVERSES.get(orientation, orientation))
+
+
 def agree(frames: Sequence[Frame]) -> tuple[list[Frame], int]:
     """The frames all lying one way, and the orientation that turns that way upright.
 

@@ -2,11 +2,12 @@
 
 import importlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from allsharp.errors import AllsharpError, InputError
-from allsharp.io import discovery
+from allsharp.io import discovery, exif
 from allsharp.io.frames import Frame, check_count
 from allsharp.io.guards import RawFile, VolumeFile, blaming, guarded
 from allsharp.io.selection import select
@@ -42,7 +43,7 @@ class Headers:
     def is_result(self, path: Path) -> bool:
         found = self.outcome(path)
         if isinstance(found, AllsharpError):
-            return isinstance(found, VolumeFile) and found.is_result
+            return isinstance(found, RawFile | VolumeFile) and found.is_result
         return found[0].is_result
 
     def _pages(self, path: Path) -> list[Frame]:
@@ -50,7 +51,11 @@ class Headers:
         if path.is_dir():
             raise InputError(f"{path}: is a folder among other inputs; give one folder, or files")
         if path.suffix.lower() in discovery.RAW:
-            raise RawFile(f"{path}: is a RAW file among other pictures; leave it out")
+            refusal = RawFile(f"{path}: is a RAW file among other pictures; leave it out")
+            if path.suffix.lower() == ".dng":
+                with suppress(OSError), path.open("rb") as file:  # its reader will say why
+                    refusal.is_result = exif.summary(exif.read(file))[1]
+            raise refusal
         if path.suffix.lower() in discovery.VIDEOS | discovery.VOLUMES:
             raise InputError(f"{path}: is a whole stack among other inputs; give it by itself")
         with blaming(path):

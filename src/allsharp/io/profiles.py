@@ -9,11 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL.ExifTags import IFD, Base
 
-from allsharp.base.pixels import Floats, Pixels, rescale, to_linear
+from allsharp.base.pixels import Doubles, Floats, Pixels, rescale, to_linear, to_srgb
 from allsharp.io import exif, ifd
 
 Curve = float | Floats
 """A power, or the light for evenly spaced values."""
+
+XYZ_TO_SRGB = np.array(
+    [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
+)
 
 _D65, _D50, _C = (0.3127, 0.3290), (0.3457, 0.3585), (0.310, 0.316)
 _SRGB_CURVE = (2.4, 12.92)
@@ -37,6 +41,12 @@ class Space(NamedTuple):
     @property
     def tones(self) -> Curve:
         return to_linear(_VALUES) if self.curve == _SRGB_CURVE else self.curve[0]
+
+    def values(self, light: Doubles) -> Pixels:
+        """What stands for this much light; both run from 0 to 1."""
+        if self.curve == _SRGB_CURVE:
+            return to_srgb(light.astype(np.float32))
+        return light ** (1 / self.curve[0])
 
 
 _BT709 = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
@@ -76,6 +86,22 @@ HIGH_RANGE = _PQ, _HLG
 def profile(name: str, *, grey: bool = False) -> bytes:
     space = SPACES[name]
     return _made(space.title, space.gamut, space.tones, grey=grey)
+
+
+def of_camera(to_xyz: Doubles, tones: Floats) -> bytes:
+    """From the matrix that takes its balanced colours to XYZ, and the light for its values."""
+    primaries = (to_xyz[:2] / to_xyz.sum(axis=0)).T
+    return _made("Camera RGB", (*_D65, *primaries.ravel().tolist()), tones, grey=False)
+
+
+def from_srgb(name: str) -> Doubles:
+    """The matrix from linear sRGB to one of `SPACES`, as their profiles have it."""
+
+    def to_xyz(icc: bytes) -> Doubles:
+        columns = (_tags(icc)[tag][8:20] for tag in (b"rXYZ", b"gXYZ", b"bXYZ"))
+        return np.array([struct.unpack(">3i", column) for column in columns], float).T
+
+    return np.asarray(np.linalg.solve(to_xyz(profile(name)), to_xyz(profile("srgb"))), float)
 
 
 def from_code_points(primaries: int, transfer: int, *, grey: bool = False) -> bytes | None:

@@ -28,6 +28,7 @@ _CODECS = {"none": COMPRESSION.NONE, "lzw": COMPRESSION.LZW,
            "deflate": COMPRESSION.ADOBE_DEFLATE, "zstd": COMPRESSION.ZSTD}  # fmt: skip
 _STRIP_BYTES, _BAND_BYTES = 1 << 18, 1 << 22
 _DIRECTORIES = (IFD.Exif, IFD.GPSInfo)
+_PLAIN = (ifd.BYTE, ifd.ASCII, ifd.SHORT, ifd.LONG, ifd.UNDEFINED)
 _SET_BY_NAME = (Base.ImageDescription, Base.Software, *exif.RESOLUTION)
 
 
@@ -114,29 +115,42 @@ def write(
     attach(file, [(0, metadata)] if metadata else [])
 
 
-def described(metadata: Metadata) -> dict[str, Any]:
+def described(metadata: Metadata, more: ifd.Directory | None = None) -> dict[str, Any]:
     """The keywords for `TiffWriter.write`. Once the file is closed, `attach` must follow."""
     tags = exif.for_result(metadata.exif)
     main, density = tags[exif.MAIN], exif.density(tags)
     fields = {code: field for code, field in main.items() if code not in _SET_BY_NAME}
+    more = dict(more or {})
+    software = more.pop(Base.Software, main[Base.Software]).text
     if metadata.xmp:
         fields[Base.XMLPacket] = ifd.Field(ifd.BYTE, metadata.xmp)
     if iim := metadata.iptc:  # as Photoshop writes it
         fields[Base.IPTCNAA] = ifd.Field(ifd.LONG, iim + b"\0" * (-len(iim) % 4))
     # tifffile refuses pointer tags, so their neighbours in the sort order stand in for them.
     fields |= {code - 1: ifd.whole(ifd.LONG, 0) for code in _DIRECTORIES if tags[code]}
+    plain = {code: field for code, field in fields.items() if field.kind in _PLAIN}
     return {
         "iccprofile": metadata.icc,
-        "software": exif.SOFTWARE,
+        "software": software,
         "description": main.get(Base.ImageDescription, ifd.ABSENT).data.partition(b"\0")[0] or None,
         "resolution": density and density[:2],
         "resolutionunit": density and density[2],
-        "extratags": [
-            (int(code), field.kind, field.length, field.data, True)
-            for code, field in fields.items()
-            if field.kind in (ifd.BYTE, ifd.ASCII, ifd.SHORT, ifd.LONG, ifd.UNDEFINED)
-        ],
+        "extratags": extra_tags(plain | more),
     }
+
+
+def extra_tags(fields: ifd.Directory) -> list[Any]:
+    """As tifffile takes them. It would count the bytes of each fraction as two values."""
+    return [
+        (
+            int(code),
+            field.kind,
+            field.length,
+            field.data if field.kind in _PLAIN else field.stored,
+            True,
+        )
+        for code, field in fields.items()
+    ]
 
 
 def attach(file: IO[bytes], pages: Iterable[tuple[int, Metadata]]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from allsharp.errors import OptionError
 from allsharp.options.declaring import MICROSCOPY, OUTPUTS, WRITING, Declared, declared, option
 
-PICTURE_FORMATS = ("jpg", "png", "tif", "ome.tif")
+PICTURE_FORMATS = ("jpg", "png", "tif", "ome.tif", "dng")
 
 _MAPS = ("tif", "ome.tif", "png", "jpg")
 _SPELLINGS = {".jpeg": ".jpg", ".tiff": ".tif"}
@@ -37,7 +37,8 @@ class Encoding(Declared):
     )
     compression: str = option(
         "auto",
-        "TIFF: all are lossless. auto is lzw for 8 bits, and none for more.",
+        "TIFF: all are lossless. auto is lzw for 8 bits, and none for more. "
+        "DNG: any but auto and none is lossless JPEG.",
         choices=("auto", "none", "lzw", "deflate", "zstd"),
         section=WRITING,
     )

@@ -12,6 +12,9 @@ from allsharp.options.declaring import CAMERA, MICROSCOPY, Declared, option
 WHITE_BALANCES = ("camera", "daylight", "auto")
 COLOUR_SPACES = ("srgb", "adobe", "p3", "prophoto", "rec2020")
 MAX_STOPS = 8
+RAW_OPTIONS = ("white_balance", "raw_exposure", "colour_space")
+BEFORE_LOOKS = {"raw_look": "libraw"}
+"""How RAW was read by a stored run that does not say."""
 
 _SLICE = re.compile(r"(-?\d{1,9})?:(-?\d{1,9})?(?::(-?\d{1,9})?)?")
 
@@ -41,6 +44,13 @@ class InputOptions(Declared):
         "RAW: one white balance for all frames.",
         metavar=f"[{'|'.join(WHITE_BALANCES)}|R,G,B]",
         suggestions=WHITE_BALANCES,
+        section=CAMERA,
+    )
+    raw_look: str = option(
+        "photo",
+        "RAW: photo has a camera's brightness and contrast, and flat has no tone curve. "
+        "libraw is flat too, and leaves all developing to LibRaw.",
+        choices=("photo", "flat", "libraw"),
         section=CAMERA,
     )
     raw_exposure: float = option(

@@ -12,6 +12,7 @@ from allsharp.io.levels import Span
 from allsharp.io.metadata import Metadata
 from allsharp.io.xmp import Packet
 from allsharp.options import Encoding
+from allsharp.output import negative
 from allsharp.output.layers import Read, gathered
 from allsharp.output.sources import Sources
 from allsharp.tiles import Region
@@ -29,7 +30,8 @@ class Keeper:
 
     def described(self, count: int | None) -> Metadata:
         """For a picture that was fused from `count` frames; None for one that is only aligned."""
-        frames, metadata = self.sources.frames, self.metadata
+        frames = self.sources.frames
+        metadata = frames.developed_metadata(self.metadata)
         own = {"xmp:CreatorTool": [exif.SOFTWARE]}
         if count:
             own["allsharp:FocusStack"] = ["True"]
@@ -41,17 +43,27 @@ class Keeper:
         return metadata.fitted(frames.profiled).calibrated(frames.upright_pixel_size)
 
     def reader(self, path: Path, read: Read, span: Span | None = None) -> Read:
-        """`read`, in the type that `path` is to hold. By default, `span` is the stack's own."""
+        """`read`, developed and in the type for `path`. By default, `span` is the stack's own."""
         frames, dtype = self.sources.frames, self._type(path)
+
+        def developed(region: Region) -> Pixels:
+            return frames.developed(read(region))
+
         if dtype == frames.dtype:
-            return read
+            return developed
         levels, alpha = span or frames.span, frames.roles[-1] == "alpha"
-        return lambda region: writing.converted(read(region), levels, dtype, alpha=alpha)
+        return lambda region: writing.converted(developed(region), levels, dtype, alpha=alpha)
 
     def write(self, path: Path, file: Path, read: Read, whole: Region, count: int | None) -> None:
         """Put into `file` what belongs at `path`. A TIFF is never whole in memory."""
-        frames, read = self.sources.frames, self.reader(path, read)
-        metadata = self.described(count)
+        frames, metadata = self.sources.frames, self.described(count)
+        threads = self.sources.budget.threads
+        if negative.is_dng(path):
+            negative.check(path, frames, self.encoding)
+            packed = self.encoding.compression not in ("auto", "none")
+            negative.write(file, read, whole, frames, metadata, compressed=packed, threads=threads)
+            return
+        read = self.reader(path, read)
         if writing.check_picture_format(path) != "tiff":
             is_converted = self._type(path) != frames.dtype
             picture = gathered(read, whole) if is_converted else read(whole)
@@ -68,7 +80,7 @@ class Keeper:
                 metadata,
                 self.encoding.compression,
                 independent=frames.roles[0] == "independent",
-                threads=self.sources.budget.threads,
+                threads=threads,
             )
 
     def write_whole(self, path: Path, file: Path, picture: Pixels, count: int | None) -> None:

@@ -18,6 +18,7 @@ from allsharp.io.frames import Frames
 from allsharp.io.orientation import upright_shape
 from allsharp.io.writing import stored_type
 from allsharp.options.extras import EXTRA_FORMATS, Extras, format_of
+from allsharp.output import negative
 from allsharp.output.layers import index_type
 
 LAYERS = ("picture", "depth", "confidence", "index")
@@ -92,6 +93,8 @@ class Outputs(Extras):
             calibration=replace(frames.calibration, pixel_size=frames.upright_pixel_size),
         )
         if name == "picture":
+            if frames.development:
+                plane = replace(plane, icc=frames.development.developed_profile)
             return replace(plane, dtype=np.dtype(f"uint{self.bits}")) if self.bits else plane
         titles = {"depth": "height (um)" if frames.z_positions else "height (planes)"}
         dtype = index_type(frames) if name == "index" else np.dtype(np.float32)
@@ -110,7 +113,7 @@ class Outputs(Extras):
             return 0  # its page shows the picture reduced, and reads it piece by piece
         if (
             name in LAYERS
-            and _is_tiff(self.paths[name])
+            and (_is_tiff(self.paths[name]) or negative.is_dng(self.paths[name]))
             and not (name == "picture" and self.scale_bar)
         ):
             return 0  # it is written piece by piece
@@ -119,6 +122,10 @@ class Outputs(Extras):
         return pixels * (picture if name == "picture" else 24)
 
     def _check_scale_bar(self, stacks: Sequence[Frames]) -> None:
+        if negative.is_dng(self.picture):
+            raise OutputError(
+                f"{self.picture}: cannot hold a scale bar; write a .png, .jpg or .tif"
+            )
         if ome.is_ome(self.picture):
             raise OutputError(
                 f"{self.picture}: is for measuring, and a scale bar would cover values; "
@@ -149,6 +156,9 @@ class Outputs(Extras):
         if name not in LAYERS:
             return
         values = name == "picture" and not self.scale_bar
+        if values and negative.is_dng(path):
+            negative.check(path, frames, self)
+            return
         kind = io.check_picture_format(path, (*frames.shape, len(frames.roles) if values else 1))
         if name == "picture":
             stored_type(path, frames.dtype, self.bits)

@@ -71,8 +71,11 @@ class Result:
 
     @cached_property
     def image(self) -> Pixels:
-        """(H, W, C), or (H, W) for one channel, in the frames' dtype and on their scale."""
-        image = self.layers.picture(self.layers.whole)
+        """(H, W, C), or (H, W) for one channel, in the frames' dtype and on their scale.
+
+        That of RAW frames is developed, while `layers` and `sources` keep the camera's colours.
+        """
+        image = self.sources.frames.developed(self.layers.picture(self.layers.whole))
         return image[..., 0] if image.shape[2] == 1 else image
 
     @cached_property
@@ -174,7 +177,7 @@ class Result:
         """Write the picture with its colour space, its metadata and, where it can, its bits.
 
         Args:
-            path: JPEG, PNG, TIFF, OME-TIFF or OME-Zarr.
+            path: JPEG, PNG, TIFF, OME-TIFF, OME-Zarr or, from RAW frames, DNG.
             depth: `height` as float32 or, as PNG or JPEG, in colours with a scale.
             confidence: `height_confidence` as float32 or, as PNG or JPEG, from black to white.
             report: JSON, or a page that draws the verdict if its name ends in .html.
@@ -207,7 +210,7 @@ class Result:
         return Keeper(self.sources, self.metadata, self.report["options"]["method"], encoding)
 
     def shown(self, pixels: Pixels, like: Pixels | None = None) -> Pixels:
-        """(h, w, C) pixels of the picture as (h, w, 3) 8-bit sRGB, for a page or a thumbnail.
+        """(h, w, C) pixels of `layers.picture` as (h, w, 3) 8-bit sRGB, for a page or a thumbnail.
 
         Separate channels are stretched to their range in `like`, or else in these pixels.
         """

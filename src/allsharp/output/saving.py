@@ -91,7 +91,8 @@ class Saver:
     def _figure(self, layers: Layers, metadata: Metadata) -> bytes:
         from allsharp.output.relief import figures, scale_bar
 
-        picture, frames, outputs = layers.picture(layers.whole), layers.sources.frames, self.outputs
+        frames, outputs = layers.sources.frames, self.outputs
+        picture = frames.developed(layers.picture(layers.whole))
         deepest = np.dtype(np.uint8 if frames.dtype == np.uint8 else np.uint16)
         dtype = stored_type(outputs.picture, deepest, outputs.bits)
         if frames.roles[0] == "independent":
@@ -110,7 +111,7 @@ class Saver:
         scale, size = reduction(layers.whole.shape, name), frames.upright_pixel_size
         # Only the pair can carry a profile to every viewer, so only it keeps all of its colours.
         carried = metadata.icc if name == "stereo" and frames.profiled == 3 else None
-        picture = gathered(layers.picture, layers.whole, scale)
+        picture = frames.developed(gathered(layers.picture, layers.whole, scale))
         picture = figures.shown(picture, frames, None if carried else metadata.icc)
         nearness = _nearness(surface, scale) * np.float32(self.outputs.relief)
         if name == "rocking":

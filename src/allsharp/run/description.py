@@ -14,7 +14,7 @@ from allsharp.base.progress import Progress
 from allsharp.errors import InputError, OptionError
 from allsharp.options import OF_A_RUN, InputOptions, Options, declared
 from allsharp.options.declaring import plain
-from allsharp.options.reading import named_axes
+from allsharp.options.reading import BEFORE_LOOKS, named_axes
 from allsharp.run.identity import Identity, digest
 
 if TYPE_CHECKING:
@@ -144,6 +144,7 @@ class Run:
             "part": self.part,
             "options": self.stored_keywords(),
             "left_out": sorted(self.left_out),
+            "usual": {name: OF_A_RUN[name].default for name in BEFORE_LOOKS},
         }
 
     @classmethod
@@ -154,7 +155,10 @@ class Run:
             raise ValueError(inputs)
         part = None if saved["part"] is None else int(saved["part"])
         left_out = frozenset(map(int, saved.get("left_out", ())))
-        return cls(inputs, saved["options"], part=part, left_out=left_out)
+        # An option that was not given keeps the default that it had then.
+        then = saved.get("usual", BEFORE_LOOKS)
+        kept = {name: value for name, value in then.items() if value != OF_A_RUN[name].default}
+        return cls(inputs, kept | saved["options"], part=part, left_out=left_out)
 
 
 def _storable(name: str, value: object) -> Any:

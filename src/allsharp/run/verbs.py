@@ -58,7 +58,8 @@ def stack(
         progress: Called with (stage, done, total); returning False raises `Cancelled`.
         settings: Those of the method, and the options of `allsharp.open`: `frames`, `axis`,
             `channel_axis`, `axes`, `z_axis`, `pattern`, `focus_channel`, `z_step`, `pixel_size`,
-            `refractive_index`, `white_balance`, `raw_exposure`, `colour_space` and `video_frames`.
+            `refractive_index`, `white_balance`, `raw_look`, `raw_exposure`, `colour_space` and
+            `video_frames`.
     """
     return Run(source, Options.among(locals()) | settings).stack(progress=progress)
 

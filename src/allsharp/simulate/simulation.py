@@ -127,6 +127,24 @@ class Simulation:
         pixels = develop(add_noise(stream(self.seed, _NOISE, index), light, camera), camera)
         return through_jpeg(pixels, camera.jpeg) if camera.jpeg and compressed else pixels
 
+    def raw_frame(self, index: int, *, compressed: bool = False) -> bytes:
+        """One frame as a Bayer DNG, which has none of the camera's processing."""
+        from allsharp.simulate import sensor
+
+        light = self.light(index) * np.float32(self.gains[index])
+        light = self._on_sensor(light, self.transforms[index], sensor.CEILING)
+        samples = sensor.mosaic(sensor.sensed(light))
+        noisy = add_noise(stream(self.seed, _NOISE, index), samples, self.camera)
+        return sensor.encode(noisy, light, compressed=compressed)
+
+    def raw_truth(self, *, mosaic: bool = False) -> bytes:
+        """The truth as a DNG of the same sensor: with all three colours at each pixel, or one."""
+        from allsharp.simulate import sensor
+
+        light = self._on_sensor(self.best_light(), np.eye(2, 3), sensor.CEILING)
+        colours = sensor.sensed(light)
+        return sensor.encode(sensor.mosaic(colours) if mosaic else colours, light)
+
     def light(self, index: int) -> Floats:
         """What the lens shows of the scene for one frame."""
         camera, focus = self.camera, index / (len(self) - 1)
@@ -150,9 +168,9 @@ class Simulation:
             self._sharp = develop(self._on_sensor(light, np.eye(2, 3)), self.camera), depth
         return self._sharp
 
-    def _on_sensor(self, light: Floats, transform: Doubles) -> Floats:
+    def _on_sensor(self, light: Floats, transform: Doubles, ceiling: float = 1.5) -> Floats:
         # Far enough above white that noise does not show in a blown highlight.
-        light = np.minimum(soften(light, self.camera), np.float32(1.5))
+        light = np.minimum(soften(light, self.camera), np.float32(ceiling))
         if not self._border and self.camera.magnification == 1:
             return light
         # In linear light, cubic resampling would draw black rings around whatever is bright.

@@ -13,6 +13,8 @@ from allsharp.base.pixels import quantise
 from allsharp.base.progress import Progress, Stage
 from allsharp.base.workers import Workers
 from allsharp.errors import OptionError, OutputError
+from allsharp.io.discovery import PICTURES, is_among
+from allsharp.options import check_choice
 from allsharp.simulate.camera import encode_jpeg
 from allsharp.simulate.simulation import Simulation
 from allsharp.version import __version__
@@ -21,7 +23,7 @@ FORMAT_VERSION = 1
 MAX_SCENES = 100_000
 
 _RECORD = "simulation.json"
-_BESIDE_FRAMES = ("truth.png", "depth.png", "motion.json", _RECORD)
+_BESIDE_FRAMES = ("truth.png", "truth.dng", "depth.png", "motion.json", _RECORD)
 _PIXELS_IN_FLIGHT = 32_000_000
 
 
@@ -30,6 +32,7 @@ def write_scenes(
     make: Callable[[int], Simulation],
     *,
     count: int = 1,
+    raw: str | None = None,
     overwrite: bool = False,
     inputs: Sequence[Path] = (),
     threads: int | None = None,
@@ -39,7 +42,9 @@ def write_scenes(
 
     Each scene appears only once all of it is rendered. `overwrite` replaces the files of an
     earlier simulation, and never any other file, nor one of `inputs`. Gives the scenes' folders.
+    With `raw` as "plain" or "lossless", the frames are Bayer DNGs.
     """
+    check_choice("raw", raw, (None, "plain", "lossless"))
     if not 1 <= count <= MAX_SCENES:
         raise OptionError(f"count must be from 1 to {MAX_SCENES}, not {count}")
     folder = Path(folder)
@@ -52,7 +57,7 @@ def write_scenes(
         stage = Stage(progress, "rendering", sum(len(make(index)) for index in range(count)))
         with Workers(threads) as workers:
             for index, place in enumerate(places):
-                _write(place, make(index), workers, stage)
+                _write(place, make(index), raw, workers, stage)
     except OSError as error:
         reason = error.strerror or error
         raise OutputError(
@@ -68,7 +73,7 @@ def _numbered(count: int) -> list[str]:
 
 def _scene_files(place: Path) -> list[Path]:
     """The files in `place` that have the names a simulation gives. The record comes last."""
-    frames = [path for path in sorted(place.glob("frames/*")) if io.is_picture(path)]
+    frames = [p for p in sorted(place.glob("frames/*")) if is_among(p, PICTURES | {".dng"})]
     return frames + [place / name for name in _BESIDE_FRAMES if (place / name).exists()]
 
 
@@ -86,10 +91,12 @@ def _check(place: Path, overwrite: bool, protected: set[str]) -> None:
             raise OutputError(f"{place}: holds a simulation; choose another or pass --overwrite")
 
 
-def _write(place: Path, simulation: Simulation, workers: Workers, stage: Stage) -> None:
+def _write(
+    place: Path, simulation: Simulation, raw: str | None, workers: Workers, stage: Stage
+) -> None:
     nearest = next(path for path in (place, *place.parents) if path.is_dir())
     with scratch_folder(nearest) as draft:
-        _render(draft, simulation, workers, stage)
+        _render(draft, simulation, raw, workers, stage)
         (place / "frames").mkdir(parents=True, exist_ok=True)
         # The record is replaced first and never removed, so the folder stays recognisably ours.
         for path in _scene_files(place):
@@ -99,14 +106,21 @@ def _write(place: Path, simulation: Simulation, workers: Workers, stage: Stage) 
             move(path, place / path.relative_to(draft))
 
 
-def _render(draft: Path, simulation: Simulation, workers: Workers, stage: Stage) -> None:
+def _render(
+    draft: Path, simulation: Simulation, raw: str | None, workers: Workers, stage: Stage
+) -> None:
     camera = simulation.camera
     depth_scale = next(s for s in (1000, 100, 10, 1) if s * (camera.frames - 1) < 2**16)
     io.write_picture(draft / "truth.png", simulation.truth)
     depth = quantise(simulation.depth * depth_scale, np.uint16)
     io.write_picture(draft / "depth.png", depth)
+    if raw:
+        (draft / "truth.dng").write_bytes(simulation.raw_truth())
+    ending = "dng" if raw else "jpg" if camera.jpeg else "png"
 
     def encoded(index: int) -> bytes:
+        if raw:
+            return simulation.raw_frame(index, compressed=raw == "lossless")
         pixels = simulation.frame(index, compressed=False)
         return (
             encode_jpeg(pixels, camera.jpeg) if camera.jpeg else io.encode_picture(pixels, ".png")
@@ -117,7 +131,7 @@ def _render(draft: Path, simulation: Simulation, workers: Workers, stage: Stage)
     frames = workers.stream(encoded, range(camera.frames), ahead=max(at_once - 1, 1))
     (draft / "frames").mkdir()
     for name, data in zip(_numbered(camera.frames), frames, strict=True):
-        (draft / "frames" / f"{name}.{'jpg' if camera.jpeg else 'png'}").write_bytes(data)
+        (draft / "frames" / f"{name}.{ending}").write_bytes(data)
         stage.advance()
 
     motion = {
@@ -132,6 +146,7 @@ def _render(draft: Path, simulation: Simulation, workers: Workers, stage: Stage)
         "height": height,
         "camera": asdict(camera),
         "depth_scale": depth_scale,
+        **({"raw": raw} if raw else {}),
     }
     _write_json(draft / _RECORD, {**record, **motion})
     # Its presence tells a scorer that the truth must be registered to a result first.

@@ -9,7 +9,7 @@ from typing import IO, Any
 import tifffile
 from PIL.ExifTags import IFD, Base
 
-from allsharp.io import exif, ifd, profiles
+from allsharp.io import exif, ifd
 from allsharp.io.boxes import check_boxes
 from allsharp.io.guards import check_length
 from allsharp.io.metadata import Metadata, gather
@@ -38,10 +38,17 @@ def check_whole(path: Path) -> None:
         check_length(path, max(ends))
 
 
-def metadata(path: Path, raw: Any, space: str, *, grey: bool) -> Metadata:
-    """The file's own tags, with any gaps filled from what LibRaw understood."""
+def camera(path: Path) -> str:
+    """Its maker and model."""
     with path.open("rb") as file:
-        tags, packet = _own(file)
+        main = _own(file)[0][exif.MAIN]
+    make, model = (main.get(code, ifd.ABSENT).text for code in (Base.Make, Base.Model))
+    named_in_model = model.lower().startswith(make.lower().partition(" ")[0])
+    return (model if named_in_model else f"{make} {model}".strip()) or "unnamed"
+
+
+def settings(raw: Any) -> ifd.Directory:
+    """What LibRaw understood of the camera's settings."""
     shot, when = raw.other, raw.other.timestamp
     fractions = {
         Base.ExposureTime: shot.shutter_speed,
@@ -59,12 +66,19 @@ def metadata(path: Path, raw: Any, space: str, *, grey: bool) -> Metadata:
         understood[Base.LensModel] = ifd.text(raw.lens.model)
     if when and when.year > 1970:
         understood[Base.DateTimeOriginal] = ifd.text(f"{when:%Y:%m:%d %H:%M:%S}")
+    return understood
+
+
+def metadata(path: Path, understood: ifd.Directory, space: str, icc: bytes) -> Metadata:
+    """The file's own tags, with any gaps filled from what LibRaw `understood`."""
+    with path.open("rb") as file:
+        tags, packet = _own(file)
     details = tags[IFD.Exif] = understood | tags[IFD.Exif]
     # What the file says of colour is true of its preview.
     details.pop(Base.Gamma, None)
     stated = exif.SRGB if space == "srgb" else exif.UNCALIBRATED
     details[Base.ColorSpace] = ifd.whole(ifd.SHORT, stated)
-    return gather(path, tags, icc=profiles.profile(space, grey=grey), xmp=packet)
+    return gather(path, tags, icc=icc, xmp=packet)
 
 
 def _own(file: IO[bytes]) -> tuple[exif.Tags, Packet]:
