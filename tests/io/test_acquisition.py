@@ -1,6 +1,8 @@
 """How planes were taken passes from the input to the OME output."""
 
+from dataclasses import astuple
 from importlib.metadata import distribution
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ import zarr
 from z_stacks import volume
 
 import allsharp
+from allsharp.io.calibration import Channel
+from allsharp.io.volumes import lif_settings
 
 
 def fused(source, folder):
@@ -61,3 +65,51 @@ def test_a_vendors_settings_are_kept_and_read_again(name, lens, waves, year, sha
         assert [channel.exposure for channel in again.channels] == [0.1, 0.2]
     else:
         np.testing.assert_allclose(again.calibration.acquisition.stage, (-4155.5, -26057), atol=0.1)
+
+
+def test_a_leica_mosaic_keeps_each_tiles_place(shared, tmp_path):
+    found = fused(shared / "data/formats/lif/PR2729_frameOrderCombinedScanTypes.lif", tmp_path)
+    objective, images = found["Instrument"][0]["Objective"][0], found["Image"]
+    assert (objective["Model"], objective["LensNA"]) == ("C PLAN 10.0x0.22 POL", 0.22)
+    places = [[image["Pixels"]["Plane"][0][f"Position{a}"] for a in "XY"] for image in images]
+    wanted = [[53.6, 153.6], [53.6, 286.4], [186.4, 153.6], [186.4, 286.4]]
+    np.testing.assert_allclose(places, wanted, atol=0.1)
+    assert [c["EmissionWavelength"] for c in images[0]["Pixels"]["Channel"]] == [537.5, 642.5]
+    assert images[0]["AcquisitionDate"].startswith("2017-01-30T07:56:07")
+
+
+def leica(settings):
+    hardware = f'<Attachment Name="HardwareSetting">{settings}</Attachment>'
+    return ElementTree.fromstring(f"<Element><Data><Image>{hardware}</Image></Data></Element>")
+
+
+def test_leica_channels_follow_the_steps_of_a_sequence():
+    def step(laser, *detectors):
+        lines = f'<LaserLineSetting LaserLine="{laser}" IntensityDev="4"/>'
+        lines += '<LaserLineSetting LaserLine="496" IntensityDev="0"/>'
+        active = "".join(f'<Detector IsActive="1" {each}/>' for each in detectors)
+        return f"""<ATLConfocalSettingDefinition><AotfList><Aotf>{lines}</Aotf></AotfList>
+            <DetectorList>{active}<Detector IsActive="0"/></DetectorList>
+            <Spectro><MultiBand Channel="1" LeftWorld="{laser + 10}" RightWorld="{laser + 50}"/>
+            </Spectro></ATLConfocalSettingDefinition>"""
+
+    steps = step(405, 'Channel="1"') + step(488, 'Channel="1"', 'ChannelName="Transmission"')
+    image = leica(f"<Block><LDM_Block_Sequential_List>{steps}</LDM_Block_Sequential_List></Block>")
+    shown = [Channel("Blue"), Channel("Green"), Channel("Gray")]
+    found = [astuple(c)[:6] for c in lif_settings.as_taken(shown, image)]
+    assert [(name, lit, *waves) for name, _, lit, _, *waves in found] == [
+        ("Blue", False, 405, 435),
+        ("Green", False, 488, 518),
+        ("Gray", True, None, None),
+    ]
+    assert lif_settings.as_taken(shown[:2], image)[0].emission is None
+
+
+def test_a_leica_camera_gives_its_exposure_and_a_turned_stage():
+    image = leica(
+        """<ATLCameraSettingDefinition StagePosX="0.001" StagePosY="0.002" SwapXY="1" FlipX="1">
+        <WideFieldChannelConfigurator><WideFieldChannelInfo ExposureTime="0.05"/>
+        </WideFieldChannelConfigurator></ATLCameraSettingDefinition>"""
+    )
+    assert lif_settings.as_taken([Channel("Green")], image)[0].exposure == 0.05
+    assert lif_settings.acquisition(image, 0, "").stage == (1000, -2000)

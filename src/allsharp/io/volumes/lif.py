@@ -13,7 +13,8 @@ from allsharp.base.pixels import Pixels
 from allsharp.errors import import_extra
 from allsharp.io.calibration import Channel
 from allsharp.io.guards import check_length
-from allsharp.io.units import micrometres, seconds, whole_number
+from allsharp.io.units import iso_date, micrometres, seconds, whole_number
+from allsharp.io.volumes import lif_settings
 from allsharp.io.volumes.volume import Place, Volume
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
@@ -49,8 +50,11 @@ def _volume(path: Path, image: Any, lock: Any, *, titled: bool) -> Volume:
         return float(values[1] - values[0]) if len(values) > 1 else None
 
     positions = [1e6 * float(metres) for metres in image.coords.get("Z", ())]
-    described = image.xml_element.iterfind("./Data/Image/ImageDescription/Channels/*")
+    element, times = image.xml_element, image.timestamps
+    date = iso_date(f"{times[0]}+00:00") if times is not None and len(times) else ""
+    described = element.iterfind("./Data/Image/ImageDescription/Channels/*")
     in_order = sorted(described, key=lambda channel: int(channel.get("BytesInc", 0)))
+    channels = [_channel(channel.get("LUTName", "")) for channel in in_order]
     return Volume(
         str(path),
         sizes,
@@ -60,12 +64,13 @@ def _volume(path: Path, image: Any, lock: Any, *, titled: bool) -> Volume:
         samples,
         samples == 3,
         cheap_regions=False,
-        channels=[_channel(channel.get("LUTName", "")) for channel in in_order],
+        channels=lif_settings.as_taken(channels, element),
         pixel_size=(micrometres(step("Y"), "m"), micrometres(step("X"), "m")),
         z_positions=lambda place: positions if step("Z") else None,
         time_step=seconds(step("T"), "s"),
         title=image.path if titled else "",
         files=(path,),
+        acquisition=lambda place: lif_settings.acquisition(element, place.get("M", 0), date),
         bits=max((whole_number(c.get("Resolution")) or 0 for c in in_order), default=None),
     )
 
