@@ -55,6 +55,7 @@ def test_source_values_do_not_depend_on_the_cap(request, tmp_path, align):
     tiled = allsharp.stack(values, axes="ZCYX", align=align, memory="40MB", threads=1)
     assert isinstance(tiled.layers.fused.image, Sheet)
     assert tiled.report["signal"] == whole.report["signal"]
+    assert tiled.report["focus_scores"] == pytest.approx(whole.report["focus_scores"], abs=1e-5)
     tiled.save(tmp_path / "out.tif", index=tmp_path / "index.tif")
     np.testing.assert_array_equal(
         tifffile.imread(tmp_path / "index.tif"), whole.index.transpose(2, 0, 1)

@@ -108,6 +108,15 @@ def test_the_plain_methods(values):
     np.testing.assert_array_equal(best.image, planes[10])
 
 
+def test_source_values_give_the_same_scores_without_another_pass(monkeypatch):
+    planes = volume()
+    wanted = allsharp.stack(planes, axes="ZCYX", method="max").report["focus_scores"]
+    monkeypatch.delattr("allsharp.run.watched.focus_scores")
+    found = allsharp.stack(planes, axes="ZCYX").report["focus_scores"]
+    assert min(wanted) < 0.95
+    np.testing.assert_allclose(found, wanted, atol=0.01)
+
+
 @pytest.mark.parametrize("source", ["frame-0", "method-pyramid", "slab-0-2"])
 def test_retouching_keeps_the_sources_values(source):
     planes = VOLUME[:, 0].astype(np.int32) * 400_001

@@ -20,7 +20,8 @@ def fuse(
     """The picture with its maps, and the step of the maps."""
     plan, pixels = method.plan(stack), math.prod(stack.shape)
     fixed, each = budget.fusing(plan.bytes_per_pixel, stack.source)
-    picture = (stack.channels * stack.dtype.itemsize + 2) * plan.has_picture
+    indices = stack.channels if stack.source.decides_apart else 1
+    picture = (stack.channels * stack.dtype.itemsize + 2 * indices) * plan.has_picture
     held = pixels * (picture + 8 / plan.map_step**2)
     room = budget.room(fixed + held + pixels * each) - fixed
     in_memory = held <= _HELD_SHARE * room

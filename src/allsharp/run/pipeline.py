@@ -7,6 +7,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from allsharp.base.process import release_freed
 from allsharp.base.progress import Progress
 from allsharp.base.workers import Workers
@@ -109,9 +111,13 @@ def execute(
 
             is_planes = options.values == "source" or options.optics == "microscope"
             judge = Judge(frames, found, scanning=is_planes and not alignment)
-            stack = WatchedStack(frames, found, found.canvas, workers, judge=judge)
+            energies = np.zeros((len(found.alignment.order), len(frames.focus_channels)))
+            stack = WatchedStack(
+                frames, found, found.canvas, workers, judge=judge, energies=energies
+            )
             fused, map_step = driver.fuse(stack, method, budget, progress)
-            scores = _focus_scores(frames, options, found, workers)
+            is_measured = options.values == "source" or options.method in PROJECTIONS
+            scores = stack.focus_scores() if is_measured else None
     notices = _choices(frames, asked, options)
     actions = [action.text for action in found.alignment.actions]
     decider = getattr(method, "decider", method)
@@ -160,17 +166,6 @@ def _choices(frames: Frames, asked: Options, options: Options) -> Iterator[str]:
     elif frames.colours > 1 and frames.roles[0] == "independent":
         hint = "; --focus-channel chooses another" * (frames.options.focus_channel is None)
         yield f"focus is decided by {frames.focus_choice}{hint}"
-
-
-def _focus_scores(
-    frames: Frames, options: Options, found: Survey, workers: Workers
-) -> list[float] | None:
-    """They take another pass, which only the plain methods are quick enough to afford."""
-    if options.method not in PROJECTIONS:
-        return None
-    from allsharp.fusion.methods.focus_scores import focus_scores
-
-    return focus_scores(frames, found.signal.detail, workers)
 
 
 def _describe(frames: Frames) -> list[dict[str, Any]]:

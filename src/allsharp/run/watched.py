@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from allsharp.base.pixels import Pixels
-from allsharp.fusion.aligned import AlignedFrame, AlignedStack
+from allsharp.fusion.aligned import AlignedFrame
+from allsharp.fusion.methods.focus_scores import ScoredStack, focus_scores, shares
 from allsharp.survey.verdict import Judge
 from allsharp.tiles import Region
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class WatchedStack(AlignedStack):
+class WatchedStack(ScoredStack):
     judge: Judge
 
     def frame(self, position: int) -> AlignedFrame:
@@ -26,6 +27,13 @@ class WatchedStack(AlignedStack):
             place = Region(window.top - down, window.left - right, *pixels.shape[:2])
             scan.take(position, pixels, place)
         return frame
+
+    def focus_scores(self) -> list[float]:
+        """By original index. They take another pass, unless fusing has added them up."""
+        order = self.survey.alignment.order
+        if self.energies.any() and len(order) == len(self.source):
+            return shares(self.energies[np.argsort(order)])
+        return focus_scores(self.source, self.detail, self.workers)
 
     def verdict(self, picture: Pixels) -> dict[str, Any] | None:
         def read(region: Region) -> Pixels:

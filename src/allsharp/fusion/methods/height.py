@@ -18,6 +18,12 @@ from allsharp.base.jit import kernel
 from allsharp.base.pixels import Floats, Pixels
 from allsharp.fusion.aligned import AlignedFrame, AlignedStack
 from allsharp.fusion.methods.bright_field import SUM_LEVEL, BrightField, is_lit, weighted_mean
+from allsharp.fusion.methods.focus_scores import (
+    ScoredStack,
+    fine_energy,
+    reduction_for,
+    squared_band,
+)
 from allsharp.fusion.methods.peaks import Peaks
 from allsharp.fusion.protocol import Fused, Plan
 from allsharp.survey.screen.signal import summarise, take_sample
@@ -45,7 +51,7 @@ class Height:
     """As a method, it gives maps and a picture without channels."""
 
     def plan(self, stack: AlignedStack) -> Plan:
-        reduction = max(stack.detail // 4, 1)
+        reduction = reduction_for(stack.detail)
         middle = _middle(stack)
         return Plan(
             partial(_estimate, reduction, _noises(stack, middle), is_lit(middle)),
@@ -103,17 +109,21 @@ class _Sweep:
         """For each tile and channel: the last plane's detail, and the sum of all so far."""
 
     def add(self, frame: AlignedFrame) -> None:
-        self._stack.workers.map(partial(self._add_tile, frame), self._tiles)
+        sums = self._stack.workers.map(partial(self._add_tile, frame), self._tiles)
+        if isinstance(self._stack, ScoredStack):
+            self._stack.energies[frame.position] += np.sum(sums, axis=0)
         energy: Pixels = self._energy
         for peaks in self._levels[2:]:
             energy = cv2.pyrDown(energy)
             peaks.add(energy, frame.position)
         self._bright_field.add(self._signs, frame.position)
 
-    def _add_tile(self, frame: AlignedFrame, tile: Region) -> None:
+    def _add_tile(self, frame: AlignedFrame, tile: Region) -> list[float]:
+        """It gives each channel's finest energy within the wanted part of the tile."""
         around = tile.grown(_TILE_MARGIN * self._reduction, within=self._canvas)
         channels = zip(frame.planes(around), self._noises, strict=False)
-        energies = [self._energies(*channel, (tile, c)) for c, channel in enumerate(channels)]
+        measured = (self._energies(*channel, (tile, c)) for c, channel in enumerate(channels))
+        finest, energies = zip(*measured, strict=True)
         fine, coarse, *more = (sum(rest, first) for first, *rest in zip(*energies, strict=True))
         inner = tile.moved(-around.top, -around.left)
         half, quarter = 2 * self._reduction, 4 * self._reduction
@@ -124,21 +134,28 @@ class _Sweep:
         self._levels[1].add(wider, frame.position, place)
         self._energy[place.slices] = wider + coarse[part]
         self._signs[:, *place.slices] = [each[part] for each in (coarse, *map(cv2.pyrDown, more))]
+        wanted = tile.grown(0, within=self._stack.wanted or tile)
+        if min(wanted.shape) <= 0:
+            return [0.0] * len(finest)
+        counted = wanted.moved(-around.top, -around.left).reduced(half).slices
+        return [cv2.sumElems(each[counted])[0] for each in finest]
 
-    def _energies(self, plane: Pixels, noise: float, key: tuple[Region, int]) -> list[Pixels]:
-        """One channel's fine and coarse energy, and those of its running sum and its change."""
+    def _energies(
+        self, plane: Pixels, noise: float, key: tuple[Region, int]
+    ) -> tuple[Pixels, list[Pixels]]:
+        """One channel's finest energy; then fine, coarse, and of its running sum and its change."""
         for _ in range(self._reduction.bit_length() - 1):
             plane = cv2.pyrDown(plane)
         half = cv2.pyrDown(plane)
         fine, middle, coarse = (
-            _squared_band(cv2.GaussianBlur(plane, (5, 5), 0.8), 1 / noise),
+            cv2.pyrDown(fine_energy(plane, 1 / noise)),
             cv2.Laplacian(half, -1, scale=1 / noise),
-            _squared_band(cv2.pyrDown(half), _COARSE_SHARE**0.5 / noise),
+            squared_band(cv2.pyrDown(half), _COARSE_SHARE**0.5 / noise),
         )
         last, before = self._earlier.get(key) or (middle, np.zeros_like(middle))
         self._earlier[key] = middle, (total := before + middle)
-        fine = cv2.scaleAdd(middle * middle, _MIDDLE_SHARE, cv2.pyrDown(fine))
-        return [fine, coarse, total**2, (middle - last) ** 2]
+        both = cv2.scaleAdd(middle * middle, _MIDDLE_SHARE, fine)
+        return fine, [both, coarse, total**2, (middle - last) ** 2]
 
     def maps(self) -> tuple[Floats, Floats]:
         count, coarser = len(self._stack), self._levels[-1]
@@ -177,11 +194,6 @@ class _Sweep:
             rise = (peaks.best - peaks.least) * _STEADINESS[level]
             trust *= np.maximum(np.minimum(rise / self._false, 1) ** 2, expected)
         return trust
-
-
-def _squared_band(plane: Pixels, scale: float) -> Pixels:
-    band = cv2.Laplacian(plane, -1, scale=scale)
-    return np.square(band, out=band)
 
 
 @kernel

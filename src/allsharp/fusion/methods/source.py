@@ -30,13 +30,13 @@ class Source:
         first = self.decider.plan(stack)
         apart = stack.source.focus_channels if stack.source.decides_apart else ()
         own = {channel: self.decider.plan(_decided_by(channel, stack)) for channel in apart}
-        held = (2 * stack.channels + 8 / first.map_step**2) * bool(own)
         copying = 12 + 8 / first.map_step**2 + stack.channels * stack.dtype.itemsize
         return replace(
             first,
             fuse=partial(_fuse, first, own),
             margin=first.margin + first.map_step,
-            bytes_per_pixel=max(first.bytes_per_pixel, copying) + held,
+            bytes_per_pixel=max(first.bytes_per_pixel, copying)
+            + _held(stack.source, first.map_step),
             passes=first.passes + sum(plan.passes for plan in own.values()) + 1,
             has_picture=True,
             working_bytes=_WORKING_BYTES if stack.source.cheap_regions else first.working_bytes,
@@ -45,8 +45,13 @@ class Source:
 
 def most_bytes(frames: Frames) -> tuple[float, float]:
     """Its working memory by height, for each pixel and in all."""
-    each = height.bytes_per_pixel(frames.colours, 1)
+    each = height.bytes_per_pixel(frames.colours, 1) + _held(frames, 2)
     return each, _WORKING_BYTES if frames.cheap_regions else math.inf
+
+
+def _held(frames: Frames, map_step: int) -> float:
+    """For each pixel while the channels decide: an index map for each, and the shared maps."""
+    return (2 * len(frames.roles) + 8 / map_step**2) * frames.decides_apart
 
 
 def corrected(stack: AlignedStack) -> AlignedStack:
