@@ -10,12 +10,12 @@ from typing import Any
 
 from allsharp import io
 from allsharp.batch import grouping
-from allsharp.batch.found import SINGLE, Contents, Found, Rules
+from allsharp.batch.found import SINGLE, Contents, Found, Rules, Site
 from allsharp.batch.grouping import Group
 from allsharp.batch.shots import Shot, read_shot
 from allsharp.errors import AllsharpError, InputError
 from allsharp.io import discovery, patterns
-from allsharp.io.frames import Frames
+from allsharp.io.calibration import Calibration
 from allsharp.io.hashes import stamp
 from allsharp.io.shooting import rollover
 from allsharp.run.identity import digest
@@ -47,7 +47,7 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
             twins[path.with_suffix("")].append(path)
     singles = [path for paths in twins.values() for path in paths]
     if planes := patterns.planes(singles, reading.get("pattern")):
-        rest = _of_plate(folder, planes, singles, rules)
+        rest = _of_plate(folder, planes, singles, rules, reading.get("pattern"))
     else:
         rest = _in_pictures(folder, twins, rules, reading)
     films = dict.fromkeys(videos, "a video among pictures")
@@ -55,7 +55,11 @@ def find(folder: Path, names: Sequence[str], rules: Rules, reading: dict[str, An
 
 
 def _of_plate(
-    folder: Path, planes: list[patterns.Plane], pictures: list[Path], rules: Rules
+    folder: Path,
+    planes: list[patterns.Plane],
+    pictures: list[Path],
+    rules: Rules,
+    pattern: str | None,
 ) -> Contents:
     contents, used = Contents(), {plane.path for plane in planes}
     contents.left_alone.update((p, "not named like a plane") for p in pictures if p not in used)
@@ -67,8 +71,22 @@ def _of_plate(
             continue
         pixels = read_shot(inputs[0]).pixels
         found = Found(title or folder.name, folder, inputs, frames=count, suffix=_OME)
-        contents.stacks.append(replace(found, pixels=pixels, stamp=_stamp(inputs)))
+        site = _site_by_name(sweep[0], pattern)
+        contents.stacks.append(replace(found, pixels=pixels, stamp=_stamp(inputs), site=site))
     return contents
+
+
+def _site_by_name(plane: patterns.Plane, pattern: str | None) -> Site | None:
+    """The plate is the folder above all those whose names tell something of the plane."""
+
+    def tells_nothing(folder: Path) -> bool:
+        found = patterns.planes([Path(folder.anchor, plane.path.relative_to(folder))], pattern)
+        return [replace(each, path=plane.path, root=plane.root) for each in found] == [plane]
+
+    if not (field := plane.field).well:
+        return None
+    plate = next(filter(tells_nothing, plane.path.parents)), field.name
+    return Site(plate, field.well, field.title, plane.time)
 
 
 def _in_pictures(
@@ -183,7 +201,7 @@ def _opened(
     """The stacks in files that have to be opened to tell."""
     try:
         stacks = io.open_stacks(files, **reading)
-        facts = [(_label(each), len(each), each.shape, each.paths) for each in stacks]
+        facts = [(each.calibration, len(each), each.shape, each.paths) for each in stacks]
     except AllsharpError as error:
         yield Found(title, source, tuple(files), stamp=_stamp(files), error=str(error))
         return
@@ -193,7 +211,10 @@ def _opened(
     suffix = _OME if stacks[0].calibration.z_labelled else ".tif"
     suffix = ".jpg" if discovery.is_among(source, discovery.VIDEOS) else suffix
     several, series = len(facts) > 1, stacks[-1].calibration.series != stacks[0].calibration.series
-    for part, ((image, place), count, (height, width), _) in enumerate(facts):
+    for part, (known, count, (height, width), _) in enumerate(facts):
+        image, place = _label(known)
+        field = "_".join([image, *(f"{axis}{n}" for axis, n in known.place.items() if axis != "T")])
+        site = Site((source, ""), known.well, field, known.place.get("T", 0), known.time_step)
         name = "_".join(filter(None, (title, image * series, place * several)))
         yield Found(
             name,
@@ -204,12 +225,12 @@ def _opened(
             suffix=suffix,
             pixels=height * width,
             stamp=stamped,
+            site=site if known.well else None,
         )
 
 
-def _label(frames: Frames) -> tuple[str, str]:
+def _label(known: Calibration) -> tuple[str, str]:
     """Its image, such as B3_0 for a field of a well, and its place, such as T002."""
-    known = frames.calibration
     image = known.series_name or known.well or f"S{known.series}"
     image = re.sub(r"^([A-Za-z]+)/(\d+)", r"\1\2", image).replace("/", "_")
     widths = {axis: len(str(known.axes.get(axis, 1) - 1)) for axis in known.place}

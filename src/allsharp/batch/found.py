@@ -4,8 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 SINGLE = "a single shot"
+
+
+class Site(NamedTuple):
+    """Where on a plate a stack was taken, and when."""
+
+    plate: tuple[Path, str]
+    """Its folder or store, and its name if the files' names give one."""
+    well: str
+    field: str
+    """A name that no other field of the plate has."""
+    time: int
+    time_step: float | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,7 @@ class Found:
     """Why it cannot be opened."""
     ending: str = ""
     """Why it ends where it does, if it was found among other pictures."""
+    site: Site | None = None
 
     @property
     def is_whole_folder(self) -> bool:

@@ -38,6 +38,8 @@ class Request:
         if extras.get("report") == "json":  # which is always written
             del extras["report"]
         chosen = given.pop("format", None)
+        if str(chosen).lower().endswith("zarr"):
+            raise OptionError(f"format is {chosen!r}; give --plate for one OME-Zarr plate")
         saving, exports = taken(Extras.among(given)), taken(Series.among(given))
         Extras(**saving)
         Series(**{name: value for name, value in exports.items() if name not in SERIES_FOLDERS})

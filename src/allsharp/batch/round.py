@@ -43,6 +43,8 @@ class Summary:
     fused: dict[str, Record] = field(default_factory=dict)
     kept: dict[str, Record] = field(default_factory=dict)
     failed: dict[str, Record] = field(default_factory=dict)
+    plates: list[Path] = field(default_factory=list)
+    """The OME-Zarr plates, if they were asked for."""
 
     @property
     def singles(self) -> list[Path]:

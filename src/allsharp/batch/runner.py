@@ -11,7 +11,7 @@ from typing import Any
 
 from allsharp.base.files import is_within
 from allsharp.base.progress import Progress, Stage
-from allsharp.batch import naming
+from allsharp.batch import joining, naming
 from allsharp.batch.cluster import ClusterPool
 from allsharp.batch.found import Splitting
 from allsharp.batch.planning import Planner
@@ -37,6 +37,7 @@ def run_batch(
     split_every: int | None = None,
     split_gap: float | None = None,
     name: str = naming.USUAL,
+    plate: bool = False,
     workers: int | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -60,6 +61,7 @@ def run_batch(
         split_every: End a stack after this many frames, whatever the pictures show.
         split_gap: End a stack at each pause of more seconds than this, whatever they show.
         name: A template for the names of new stacks, such as "{date}_{first}_{count}".
+        plate: Also join the fields of each plate into an OME-Zarr plate in `output`.
         workers: Processes. By default as many as cores and memory allow.
         threads: Cores to use in all; on a cluster, for each stack.
         scheduler: The address of a dask.distributed scheduler, or its .json file.
@@ -77,6 +79,10 @@ def run_batch(
     naming.check(name)
     if not settle >= 0 or (watch and dry_run):
         raise OptionError("watch needs a settle of 0 seconds or more, and no dry run")
+    if plate and watch:
+        raise OptionError("a plate is joined once it is complete; give --plate after the watch")
+    if plate and request.suffix(".ome.tif") != ".ome.tif":
+        raise OptionError("--plate joins OME-TIFF results; leave out --format and --scale-bar")
     if scheduler == "":
         raise OptionError("scheduler is empty; give an address such as tcp://host:8786")
     if scheduler and workers:
@@ -105,12 +111,15 @@ def run_batch(
             source, request, wanted, overwrite, name, pool, store, progress, on_stack, notify
         )
         run.plan(contents)
+        if plate:
+            joining.check(run.summary.planned, source)
         if dry_run:
             return run.summary
         cleanup.callback(run.write_sheet)
         cleanup.callback(pool.close)  # first, so that no worker writes into a folder that is going
         if not watch:
             run.fuse(run.summary.planned)
+            run.summary.plates += joining.join(run) if plate else ()
             return run.summary
         settling = Settling(settle)
         with suppress(KeyboardInterrupt, Cancelled):

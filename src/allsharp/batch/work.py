@@ -17,19 +17,22 @@ from allsharp import io
 from allsharp.base.files import is_clutter
 from allsharp.batch.disk import DiskFull, is_disk_full
 from allsharp.batch.finding import find
-from allsharp.batch.found import Contents, Found, Rules
+from allsharp.batch.found import Contents, Found, Rules, Site
 from allsharp.batch.records import Record, Standing, seal, side_file
 from allsharp.batch.request import Request
 from allsharp.errors import AllsharpError, InputError, OutputError
 from allsharp.fusion import memory
 from allsharp.fusion.methods import table
+from allsharp.io import ome
 from allsharp.io.frames import Frames
 from allsharp.io.hashes import sha256
 from allsharp.options import Encoding
 from allsharp.options.extras import SERIES_FOLDERS
+from allsharp.output.layers import PIECE
 from allsharp.output.relief import figures
 from allsharp.output.result import Result
 from allsharp.run.identity import Identity
+from allsharp.tiles import Region
 
 THUMBNAIL_SIDE = 320
 
@@ -104,6 +107,27 @@ def fuse(
         frames=len(frames),  # as the viewer counts them; a notice names any that were left out
         seconds=round(time.perf_counter() - start, 3),
     ), staging
+
+
+def join(fields: list[tuple[Site, Path]], plate: Path) -> None:
+    """Write results, each with its site, as one OME-Zarr plate."""
+    results = [io.open_frames(path, z_axis="Z") for _, path in fields]
+    series = {name: n for n, name in enumerate(dict.fromkeys(site.field for site, _ in fields))}
+    planes = []
+    for (site, _), frames in zip(fields, results, strict=True):
+        placed = replace(
+            frames.calibration,
+            series=series[site.field],
+            series_name=site.field,
+            well=site.well,
+            time_step=site.time_step,
+        )
+        planes.append(replace(ome.Plane.of(frames), calibration=placed))
+    with ome.writing(plate, planes) as writer:
+        for number, frames in enumerate(results):
+            whole = Region(0, 0, *frames.shape)
+            for piece in whole.tiles(*PIECE) if frames.cheap_regions else [whole]:
+                writer.write(number, frames.read(0, piece), piece)
 
 
 def _is_retouched(path: Path) -> bool:

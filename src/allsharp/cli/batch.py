@@ -67,6 +67,7 @@ _COUNT = click.IntRange(min=1)
     metavar="TEMPLATE",
     help="Name new results from {date}, {time}, {folder}, {first}, {last}, {count} and {name}.",
 )
+@click.option("--plate", is_flag=True, help="Also join each plate's fields as DIR/PLATE.ome.zarr.")
 @click.option("--watch", is_flag=True, help="Fuse stacks as they arrive, until Ctrl-C.")
 @click.option(
     "--settle",
@@ -139,6 +140,8 @@ def _show_left_alone(summary: "Summary", *, singles: bool) -> None:
 
 def _show_outcome(summary: "Summary") -> None:
     _show_left_alone(summary, singles=False)
+    for plate in summary.plates:
+        click.echo(plain(f"{plate}: the whole plate"))
     grades = Counter(record.status for record in (summary.fused | summary.kept).values())
     tallies = {
         "fused": summary.fused,
