@@ -9,9 +9,11 @@ from click.testing import CliRunner
 from io_samples import write_dng
 from scenes import motion, sweep, texture
 
+import allsharp
 from allsharp import OptionError
 from allsharp.batch import refocusing, run_batch, shots
 from allsharp.cli.main import main
+from allsharp.simulate import simulate
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -92,6 +94,22 @@ def test_a_shaken_frame_does_not_end_a_sweep(tmp_path):
     frames = swept(0, 7)
     frames[3] = cv2.blur(frames[3], (9, 3))
     assert sizes(shoot(tmp_path / "card", frames, first=1, start=0)) == [7]
+
+
+def test_the_noise_of_a_frame_without_flash_does_not_end_a_sweep(tmp_path):
+    frames = list(simulate("glints", seed=1, size=(120, 160), frames=10, blur=0.6).frames)
+    noise = np.random.default_rng(0).normal(0, 1, (120, 160, 1))
+    frames.insert(8, np.uint8(np.rint(0.04 * frames[0] + noise).clip(0)))
+    assert sizes(shoot(tmp_path / "card", frames, first=1, start=0)) == [11]
+
+
+def test_a_stall_as_clear_cells_come_into_focus_is_bridged(tmp_path, shared):
+    frames = allsharp.open(shared / "data/stacks/micro-clear-cells")
+    planes = [
+        cv2.resize(frame.read(), (480, 366), interpolation=cv2.INTER_AREA) for frame in frames
+    ]
+    card = shoot(tmp_path / "card", planes[:2], first=1, start=0)
+    assert sizes(shoot(card, planes[2:], first=3, start=30)) == [6]
 
 
 @pytest.mark.parametrize("seed", range(3))

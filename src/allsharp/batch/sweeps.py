@@ -9,7 +9,7 @@ import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Self
 
 import numpy as np
@@ -28,6 +28,7 @@ _SAME_ORDER = 0.5  # a correlation
 _LONG_STEP, _STILL = 2.0, 0.1  # times the steps around
 _HESITATION, _HALT = 1.25, 2.5  # times the pace, or the usual change
 _FEWEST_TO_SAMPLE = 16
+_MISFIRE = 3  # times darker than the frames around, which is over three stops
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,9 @@ class Series:
         others = (*self.shots[max(index - 2, 0) : index], *self.shots[index + 1 : index + 3])
         if not any(same_subject(shot, other) for other in others):
             return True
+        # Detail is measured against the brightness, so a dark frame's noise looks like much of it.
+        if _MISFIRE * _brightness(shot) < min(map(_brightness, others)):
+            return True
         before, own, after = self.detail[index - 1 : index + 2]
         lost = np.minimum(before, after) - own
         return bool(lost.sum() > self.distance(index - 1, index + 1) / 2)
@@ -123,7 +127,9 @@ def split(shots: Sequence[Shot]) -> list[int]:
 
 def goes_on(before: Sequence[Shot], after: Sequence[Shot]) -> bool:
     """Whether the view is the same after a pause, and focus has moved by one more step."""
-    if not same_subject(before[-1], after[0]):
+    # At its very focus a clear specimen resembles little, so the frames beside that one count too.
+    pairs = product(before[-NEIGHBOURS:], after[:NEIGHBOURS])
+    if not any(same_subject(*pair) for pair in pairs):
         return False
     sides = before[-_LONGEST:], after[:_LONGEST]
     earlier, later = (Series.of(side).without_odd_ones().shots for side in sides)
@@ -185,6 +191,10 @@ def _strength(series: Series, start: int, step: int) -> float:
         ends |= turns or (not is_return and (halts or (jumps and suddenness > _LONG_STEP)))
         ends |= order > _SAME_ORDER and (jumps or max(pause, turn) > _HESITATION)
     return ends * (twice + _HARDLY_TWICE) ** 3 * (1 + max(pause, 0)) ** 2 * suddenness
+
+
+def _brightness(shot: Shot) -> float:
+    return sketch.mean if (sketch := shot.glimpse()) else 0
 
 
 def _unlike(first: Shot, second: Shot) -> float:
