@@ -16,6 +16,7 @@ from allsharp.fusion.aligned import AlignedStack
 from allsharp.io.orientation import upright
 from allsharp.run.watched import WatchedStack
 from allsharp.simulate import simulate
+from allsharp.survey import evidence
 from allsharp.survey.verdict import Judge, headline
 
 
@@ -24,8 +25,8 @@ def shot():
     return simulate("relief", seed=1, size=(192, 256))
 
 
-def verdict(frames):
-    return allsharp.stack(frames, method="pyramid", optics="camera").verdict
+def verdict(frames, optics="camera"):
+    return allsharp.stack(frames, method="pyramid", optics=optics).verdict
 
 
 def marked(reason, shape=(192, 256)):
@@ -88,6 +89,11 @@ def test_a_ghost_is_marked_in_the_upright_picture(tmp_path, orientation):
     assert upright(moved, orientation)[marked(reason, result.image.shape[:2])].mean() > 0.6
 
 
+def test_a_ghost_is_found_where_the_survey_only_suspected_motion(monkeypatch):
+    monkeypatch.setattr(evidence, "_moving", lambda found, *_: found[..., 0] < 0)
+    assert [reason["kind"] for reason in verdict(stirred())["reasons"]] == ["motion"]
+
+
 def test_motion_that_was_followed_is_no_reason():
     result = allsharp.stack(stirred(), method="pyramid")
     assert "local" in {action.kind for action in result.alignment.actions}
@@ -134,14 +140,30 @@ def lens(depth, focus, seed=0):
     return np.uint16(100 * (planes + rng.normal(0, 0.5, planes.shape)))
 
 
+@pytest.mark.parametrize(("optics", "least"), [("camera", 3), ("microscope", 2)])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_far_backdrop_is_meant_but_the_rest_of_a_surface_is_not(seed):
+def test_a_far_backdrop_is_meant_but_the_rest_of_a_surface_is_not(seed, optics, least):
     slope = np.linspace(0, 13, 192)
     backdrop = np.where(slope < 7, slope, 24)
-    assert verdict(lens(backdrop, range(9), seed))["grade"] == "pass"
-    (reason,) = verdict(lens(slope, range(9), seed))["reasons"]
+    assert verdict(lens(backdrop, range(9), seed), optics)["grade"] == "pass"
+    (reason,) = verdict(lens(slope, range(9), seed), optics)["reasons"]
     missing = int(re.search(r"extend it by about (\d+) frames", reason["text"])[1])
-    assert (reason["frames"], 3 <= missing <= 7) == ([8], True)
+    assert (reason["frames"], least <= missing <= 7) == ([8], True)
+
+
+def test_clear_cells_pass_if_the_sweep_went_through_their_focus(shared):
+    frames = allsharp.open(shared / "data/stacks/micro-clear-cells")
+    assert allsharp.stack(frames, values="source").verdict["grade"] == "pass"
+    assert allsharp.stack(frames.take([0, 1]), values="source").verdict["grade"] != "pass"
+
+
+def test_stained_cells_whose_contrast_grows_away_from_focus_pass():
+    thickness = cv2.GaussianBlur(texture((192, 256))[..., 1] / 255, (0, 0), 2)
+    spectrum = np.fft.fft2(np.exp((6j - 1.5) * thickness))
+    squares = np.add.outer(np.fft.fftfreq(192) ** 2, np.fft.fftfreq(256) ** 2)
+    waves = [np.fft.ifft2(spectrum * np.exp(-15j * np.pi * z * squares)) for z in range(-3, 5)]
+    planes = np.random.default_rng(0).poisson(20_000 * np.abs(waves) ** 2).astype(np.uint16)
+    assert allsharp.stack(planes, axes="ZYX").verdict["grade"] == "pass"
 
 
 def test_half_of_a_real_sweep_does_not_pass(shared):

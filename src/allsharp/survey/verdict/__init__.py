@@ -40,7 +40,7 @@ class Judge:
             seen = np.logical_and(inside, ~evidence.pattern)
             finest = int(size > evidence.scale)
             self._coverage = Coverage.of(evidence.detail[..., finest : finest + 3], seen)
-            self.probes = Probes(self._coverage, evidence.moving, centres, self._canvas, size)
+            self.probes = Probes(self._coverage, evidence, centres, self._canvas, size)
         elif scanning and len(self._used) > 1:
             self.scan = Scan(len(self._used), self._canvas.shape, min(size, 2))
 
@@ -58,7 +58,8 @@ class Judge:
         matrices = found.alignment.matrices[list(found.alignment.order), :2, :2]
         magnifications = np.sqrt(np.abs(np.linalg.det(matrices)))
         scores = found.evidence.scores if found.evidence else None
-        known = faults.find(coverage, scores, magnifications)
+        is_clear = bool(self.scan and self.scan.bends_light(coverage.subject))
+        known = faults.find(coverage, scores, magnifications, is_clear=is_clear)
         is_empty = self.scan and any(fault.kind == "focus" for fault in known)
         if is_empty and any(holds_specks(result(tile)) for tile in self._canvas.tiles(*_TILE)):
             return None  # the patches missed all that there is

@@ -34,7 +34,10 @@ class Fault(NamedTuple):
     """The frames that are missing, or what to divide the step by."""
 
 
-def find(coverage: Coverage, scores: Floats | None, magnifications: Doubles) -> list[Fault]:
+def find(
+    coverage: Coverage, scores: Floats | None, magnifications: Doubles, *, is_clear: bool
+) -> list[Fault]:
+    """`is_clear` if the specimen is known to be clear, and to have passed through its focus."""
     if len(coverage.peak) < _FEWEST_CELLS:
         is_empty = not coverage.has_texture and coverage.subject.size > _FEWEST_CELLS**2
         return [Fault("focus", (), np.ones_like(coverage.subject))] * is_empty
@@ -44,7 +47,7 @@ def find(coverage: Coverage, scores: Floats | None, magnifications: Doubles) -> 
     still = [step for step in unmatched if _in_place(coverage, step)]
     reversals = [step for step in still if _is_detailed(coverage, step)]
     faults = list(_misalignments(sorted({*unmatched} - {*still}), coverage))
-    if faults or reversals:
+    if faults or reversals or is_clear:
         return faults  # with a fault, a cell is not the same part of the subject in every frame
     kept = steps.distinct(coverage)
     faults = _of_focus(coverage.of_frames(kept), magnifications[kept])

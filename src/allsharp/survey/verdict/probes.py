@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels
+from allsharp.survey.evidence import Evidence
 from allsharp.survey.verdict.coverage import Coverage
 from allsharp.survey.verdict.faults import Fault
 from allsharp.tiles import Region
@@ -24,6 +25,8 @@ _NOTICED = 0.01  # of the attention: a ghost catches the eye sooner than softnes
 _SOFTER, _SOFT_SHARE = 0.6, 0.25  # of the best frame's amplitude, in this share of the patches
 # With a ghost of a third of its strength, a picture correlates with itself by 0.95.
 _UNEXPLAINED, _FEWEST = 0.95, 3
+_SUSPECT = 0.5  # of a clear sign of motion
+_REACH, _BETTER_MOVED = 8, 0.4  # in sizes of the finest detail; a gain in correlation
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,29 +44,34 @@ class _Patch:
 
 class Probes:
     def __init__(
-        self, coverage: Coverage, moving: Pixels, centres: Pixels, canvas: Region, size: int
+        self, coverage: Coverage, evidence: Evidence, centres: Pixels, canvas: Region, size: int
     ) -> None:
-        """`moving` is as in `Evidence`, and `centres` holds the cells' places on the canvas."""
-        self._coverage, self._moving, self._size = coverage, moving, min(size, _LARGEST_SIZE)
+        """`centres` holds the cells' places on the canvas."""
+        self._coverage, self._size = coverage, min(size, _LARGEST_SIZE)
+        self._moving, moved = evidence.moving, evidence.moving.max(axis=0)
+        # Signs that are too weak to act on still say where to look.
+        unrest = evidence.unrest * (coverage.subject & ~moved)
+        self._restless = unrest >= max(np.sort(unrest, axis=None)[-_MOVING_PATCHES:][0], _SUSPECT)
         side, cells = _SIDE * self._size, np.argwhere(coverage.subject)
         room = np.subtract(canvas.shape, side)
 
         def patches(chosen: Pixels, most: int, frames: int) -> Iterator[_Patch]:
             indices = np.flatnonzero(chosen & (room >= 0).all())
-            for index in indices[:: len(indices) // most + 1]:
+            for index in indices[:: max(len(indices) - 1, 0) // most + 1]:
                 row, column = cells[index].tolist()
                 top, left = (centres[row, column] - side // 2).clip(0, room).astype(int).tolist()
                 positions = np.argsort(-coverage.sharpness[:, index])[:frames].tolist()
                 yield _Patch((row, column), Region(top, left, side, side), positions)
 
         self._still = list(patches(np.ones(len(cells), bool), _STILL_PATCHES, 1))
-        self._stirred = list(
-            patches(moving[:, coverage.subject].max(axis=0), _MOVING_PATCHES, _RIVALS)
+        self._stirred, self._suspect = (
+            list(patches(among[coverage.subject], _MOVING_PATCHES, _RIVALS))
+            for among in (moved, self._restless)
         )
 
     def take(self, position: int, read: Read, window: Region) -> None:
         """`read` gives regions of the frame, counted from the corner of a window on the canvas."""
-        for patch in (*self._still, *self._stirred):
+        for patch in (*self._still, *self._stirred, *self._suspect):
             fits = patch.region.grown(0, within=window) == patch.region
             if fits and position in patch.positions and position not in patch.kept:
                 pixels = read(patch.region.moved(-window.top, -window.left))
@@ -76,16 +84,24 @@ class Probes:
         soft = [patch for patch in clear if _is_softer(self._band(result(patch.region)), patch)]
         if len(soft) >= max(_SOFT_SHARE * len(clear), _FEWEST):
             yield Fault("softer", (), self._around(soft, clear, self._coverage.subject))
-        seen, spoilt = [patch for patch in self._stirred if patch.is_clear(least)], []
+        yield from self._ghosts(result, least)
+
+    def _ghosts(self, result: Read, least: float) -> Iterator[Fault]:
+        seen = [patch for patch in (*self._stirred, *self._suspect) if patch.is_clear(least)]
+        spoilt, proofs = [], 0
+        steps = np.flatnonzero(self._moving.any(axis=(1, 2))).tolist()
         for patch in seen:
             band = self._band(result(patch.region))
-            if _is_softer(band, patch) or _explained(band, patch, least) < _UNEXPLAINED:
+            if not _is_softer(band, patch) and _explained(band, patch, least) >= _UNEXPLAINED:
+                continue
+            # Where depths meet, a good result is like no one frame either.
+            if (jumps := _jumps(patch)) or patch in self._stirred:
                 spoilt.append(patch)
-        if len(spoilt) >= _FEWEST:
-            steps = np.flatnonzero(self._moving.any(axis=(1, 2))).tolist()
-            cells = self._around(spoilt, seen, self._moving.max(axis=0))
+                steps, proofs = steps + jumps, proofs + bool(jumps)
+        if len(spoilt) >= _FEWEST or proofs > 1:
+            cells = self._around(spoilt, seen, self._moving.max(axis=0) | self._restless)
             if self._coverage.attention(cells) > _NOTICED:
-                yield Fault("motion", (steps[0], steps[-1] + 1), cells)
+                yield Fault("motion", (min(steps), max(steps) + 1), cells)
 
     def _band(self, pixels: Pixels) -> Floats:
         return _band(pixels.mean(axis=2, dtype=np.float32), self._size)
@@ -115,6 +131,19 @@ def _white_noise() -> Floats:
 
 def _is_softer(result: Floats, patch: _Patch) -> bool:
     return bool(result.std() < _SOFTER * patch.kept[patch.positions[0]].std())
+
+
+def _jumps(patch: _Patch) -> list[int]:
+    """The frames that the next one matches far better once it is moved."""
+    found, inner = [], slice(_REACH, -_REACH)
+    for position in patch.kept.keys() & {later - 1 for later in patch.kept}:
+        middle, later = patch.kept[position][inner, inner], patch.kept[position + 1]
+        matches = cv2.matchTemplate(later, middle, cv2.TM_CCOEFF_NORMED).ravel()
+        best = matches.argmax()
+        # A regular pattern that defocus turns inside out also matches when moved the other way.
+        if matches[best] - max(matches[len(matches) // 2], matches[-1 - best]) > _BETTER_MOVED:
+            found.append(position)
+    return found
 
 
 def _explained(result: Floats, patch: _Patch, least: float) -> float:

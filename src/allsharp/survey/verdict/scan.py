@@ -12,6 +12,9 @@ _FEWEST, _MOST = 6, 12  # patches along a side
 _STANDS_OUT = 8  # standard deviations of the noise
 _SPARSER = 4  # so a sixteenth of a large plane is looked at, which costs little
 _OCTAVES = 3
+_LOOKS_SIDE, _MOST_COMPARED = 8, 32  # samples across a patch; planes
+_LIT = 1 / 3  # of the brightest patch, which all have in bright field
+_REVERSED, _WEAKENED = -0.4, 0.7  # a correlation; a share of the amplitude, and half the energy
 
 
 class Scan:
@@ -32,6 +35,7 @@ class Scan:
             for cells, length in zip(grid, shape, strict=True)
         ]
         self.detail = np.zeros((count, *grid, _OCTAVES), np.float32)
+        self._looks = np.zeros((count, *grid, _LOOKS_SIDE**2), np.float32)
 
     def take(self, position: int, pixels: Pixels, place: Region) -> None:
         """`pixels` are the channels that decide focus, and lie at `place` on the canvas."""
@@ -44,6 +48,23 @@ class Scan:
             mosaic = pixels[samples[0]].take(samples[1], axis=1).astype(np.float32)
             grey = mosaic[..., 0] if mosaic.shape[2] == 1 else mosaic.sum(axis=2)
             self.detail[position][np.ix_(*cells)] = _amplitudes(grey, self._side)
+            self._looks[position][np.ix_(*cells)] = _looks(grey, self._side)
+
+    def bends_light(self, cells: Pixels) -> bool:
+        """Whether a map of patches shows a clear specimen on both sides of its focus.
+
+        It then turns into its negative or, if stained, has less contrast between than on either.
+        """
+        spread = self._looks[:: len(self._looks) // _MOST_COMPARED + 1, cells].astype(np.float64)
+        light = spread.mean(axis=2, keepdims=True)
+        if not light.size or light.min() < _LIT * light.max():
+            return False  # what glows in the dark may be hollow, but is not clear
+        looks = (spread - light).reshape(len(spread), -1)
+        looks /= np.linalg.norm(looks, axis=1, keepdims=True) + np.finfo("f4").tiny
+        contrast = self.detail[:, cells, 1] + np.finfo("f4").tiny
+        sides = np.maximum.accumulate(contrast), np.maximum.accumulate(contrast[::-1])[::-1]
+        weakened = np.median((contrast / np.minimum(*sides)).min(axis=0))
+        return bool((looks @ looks.T).min() < _REVERSED or weakened < _WEAKENED)
 
 
 def holds_specks(picture: Pixels) -> bool:
@@ -53,12 +74,21 @@ def holds_specks(picture: Pixels) -> bool:
     return bool(band.max() > _STANDS_OUT * 1.5 * np.median(band))
 
 
+def _looks(mosaic: Pixels, side: int) -> Pixels:
+    """(rows, columns, samples): each patch made small."""
+    rows, columns = (length // side for length in mosaic.shape)
+    size = columns * _LOOKS_SIDE, rows * _LOOKS_SIDE
+    small = cv2.resize(mosaic, size, interpolation=cv2.INTER_AREA)
+    return small.reshape(rows, _LOOKS_SIDE, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1)
+
+
 def _amplitudes(mosaic: Pixels, side: int) -> Pixels:
     rows, columns = (length // side for length in mosaic.shape)
     means = cv2.resize(mosaic, (columns, rows), interpolation=cv2.INTER_AREA)
     patches = mosaic.reshape(rows, side, -1) - np.repeat(means, side, axis=1)[:, None]
-    # Each patch fades out towards its rim, where it would make an edge with its neighbour.
-    fade = np.sin(np.pi * (np.arange(side, dtype=np.float32) + 0.5) / side)
+    # Each patch fades out over its outer quarter: an edge or a kink would pass for fine detail.
+    inward = np.minimum(steps := np.arange(side, dtype=np.float32) + 0.5, steps[::-1]) / side
+    fade = np.sin(2 * np.pi * np.minimum(inward, 1 / 4)) ** 2
     patches *= fade[:, None] * np.tile(fade, columns)
     return octaves(
         np.asarray(patches, np.float32).reshape(rows * side, -1), (rows, columns), _OCTAVES
