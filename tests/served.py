@@ -1,12 +1,16 @@
 """`allsharp view` as a process, and a browser to open it in."""
 
 import http.client
+import io
 import json
 import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
+
+import numpy as np
+from PIL import Image
 
 _QUIET = ("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
           "--disable-component-update", "--disable-sync", "--force-color-profile=srgb")  # fmt: skip
@@ -65,3 +69,27 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
         yield browser
         browser.close()
+
+
+def shows(page, **data):
+    page.wait_for_selector("#stage" + "".join(f"[data-{k}='{v}']" for k, v in data.items()))
+
+
+def place(page, x, y):
+    """Where a pixel of the picture is in the window."""
+    box = page.locator("#stage").bounding_box()
+    across, down = page.evaluate(f"import('./view.js').then((view) => view.toStage({x}, {y}))")
+    return box["x"] + across, box["y"] + down
+
+
+def seen(page, x, y, side=16):
+    (left, top), (right, bottom) = place(page, x, y), place(page, x + side, y + side)
+    clip = {"x": left, "y": top, "width": right - left, "height": bottom - top}
+    return np.array(Image.open(io.BytesIO(page.screenshot(clip=clip))).convert("RGB"), float)
+
+
+def drag(page, *points):
+    page.mouse.move(*place(page, *points[0]))
+    page.mouse.down()
+    for point in points[1:]:
+        page.mouse.move(*place(page, *point), steps=3)

@@ -13,7 +13,7 @@ from scenes import motion, save_frames, sweep, texture
 from allsharp import InputError, retouch
 from allsharp.cli.main import main
 from allsharp.io.profiles import profile
-from allsharp.retouch import Project, Source, Stroke
+from allsharp.retouch import Project, Source, Stroke, ordering
 from allsharp.run.description import Run
 from allsharp.run.fingerprint import Fingerprint
 
@@ -71,8 +71,24 @@ def test_strokes_stay_on_the_subject_when_the_framing_changes(project):
     assert np.abs(difference).mean() < 1
 
 
-def test_strokes_from_a_left_out_frame_are_skipped_with_a_notice(project):
+@pytest.mark.parametrize("now", [[4, 0, 2], [2, 0, 4]])
+def test_a_slab_keeps_its_frames_without_its_ends_whichever_way_they_are_sorted(now):
+    order = ordering.merged([4, 1, 0, 3, 2], now)
+    assert [now[n] for n in ordering.span(Source("slab", (1, 3)), now, order)] == [0]
+
+
+def test_a_project_of_version_2_opens(tmp_path, project):
+    project.save(path := tmp_path / "fly.json")
+    saved = json.loads(path.read_text()) | {"version": 2}
+    del saved["order"]
+    path.write_text(json.dumps(saved))
+    assert Project.load(path) == project
+
+
+def test_strokes_from_a_left_out_frame_are_skipped_with_a_notice(tmp_path, project):
     project = replace(project, run=replace(project.run, left_out=frozenset({1})))
+    project.save(tmp_path / "fly.json")
+    assert "with 0 strokes" in run(tmp_path / "fly.json", "-o", tmp_path / "out.png").stdout
     result = retouch.apply(project)
     assert "skipped" in result.notices[-1]
     assert np.array_equal(result.image, retouch.apply(project.undo()).image)
@@ -87,7 +103,7 @@ def test_other_frames_are_refused(tmp_path, project):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "newer allsharp"),
+        ({"version": 4}, "newer allsharp"),
         ({"format": "other"}, "no retouch project"),
         ({"strokes": [STROKE.to_dict() | {"size": 1e9}]}, "damaged"),
         ({"strokes": [STROKE.to_dict() | {"points": [[float("nan"), 1]]}]}, "damaged"),
@@ -107,7 +123,9 @@ def test_a_bad_project_gets_one_line(tmp_path, project, change, message):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
 @given(
-    st.sampled_from(["version", "inputs", "part", "options", "left_out", "anchors", "strokes"]),
+    st.sampled_from(
+        ["version", "inputs", "part", "options", "left_out", "anchors", "order", "strokes"]
+    ),
     st.recursive(
         st.none() | st.floats() | st.integers() | st.text(max_size=3),
         lambda inner: (

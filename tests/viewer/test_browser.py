@@ -1,65 +1,17 @@
 import io
-import os
-import shutil
 import sys
 
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
 from scenes import motion, psnr, save_frames, sweep, texture
-from served import chromium, viewing
+from served import drag, place, seen, shows, viewing
 
 import allsharp
 from allsharp import retouch
 from allsharp.batch import run_batch
 from allsharp.io import read_picture
 from allsharp.io.profiles import profile
-
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("chromium") or os.environ.get("CI")), reason="chromium is not on the PATH"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser):
-    """It may throw no error, and may ask no other server for anything."""
-    page, faults = browser.new_page(viewport={"width": 1000, "height": 700}), []
-    page.set_default_timeout(120_000)  # the first stacking may have to compile
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("request", lambda r: "http://127.0.0.1:" in r.url[:22] or faults.append(r.url))
-    yield page
-    page.close()
-    assert not faults
-
-
-def shows(page, **data):
-    page.wait_for_selector("#stage" + "".join(f"[data-{k}='{v}']" for k, v in data.items()))
-
-
-def place(page, x, y):
-    """Where a pixel of the picture is in the window."""
-    box = page.locator("#stage").bounding_box()
-    across, down = page.evaluate(f"import('./view.js').then((view) => view.toStage({x}, {y}))")
-    return box["x"] + across, box["y"] + down
-
-
-def seen(page, x, y, side=16):
-    (left, top), (right, bottom) = place(page, x, y), place(page, x + side, y + side)
-    clip = {"x": left, "y": top, "width": right - left, "height": bottom - top}
-    return np.array(Image.open(io.BytesIO(page.screenshot(clip=clip))).convert("RGB"), float)
-
-
-def drag(page, *points):
-    page.mouse.move(*place(page, *points[0]))
-    page.mouse.down()
-    for point in points[1:]:
-        page.mouse.move(*place(page, *point), steps=3)
 
 
 def test_stack_paint_undo_crash_and_export(tmp_path, page):
@@ -71,7 +23,7 @@ def test_stack_paint_undo_crash_and_export(tmp_path, page):
         shows(page, strokes=0)
         first = page.get_attribute("#stage", "data-result")
         page.uncheck("#filmstrip li:last-child input")
-        page.select_option("#method", "pyramid")
+        page.select_option("#method select", "pyramid")
         page.click("#stack")
         page.wait_for_selector(f"#stage:not([data-result='{first}'])")
         page.keyboard.press("b")
@@ -110,7 +62,7 @@ def test_stack_paint_undo_crash_and_export(tmp_path, page):
         page.click("#export-confirm")
         page.wait_for_selector("text=exists already")
         assert path.read_text() == "earlier"
-        page.click("text=Replace")
+        page.click("#export-replace")
         page.wait_for_selector("text=Exported")
 
     exported, core, outside = (

@@ -12,6 +12,7 @@ from scenes import save_frames, sweep, texture
 from allsharp import InputError, io, retouch
 from allsharp.retouch import Source, Stroke
 from allsharp.viewer import Session
+from allsharp.viewer.exporting import Export
 
 FRAMES = sweep(texture(), 5)
 STROKES = [Stroke(Source("frame", (n,)), ((40.0 * n + 30, 70.0),), 30, 1, False) for n in (0, 3)]
@@ -79,7 +80,9 @@ def test_without_one_frame_the_other_strokes_go_on_in_a_new_file(tmp_path, fly):
 
 def test_options_that_a_project_is_opened_with_are_saved(tmp_path, fly):
     document = opened(tmp_path, fly, method="depth", crop=False, threads=1)
-    document.export(tmp_path / "out.png", lambda *_: True, overwrite=False)
+    document.export(
+        Export(document.tiler.result, tmp_path, "out.png"), lambda *_: True, overwrite=False
+    )
     again = retouch.apply(document.path)
     assert np.array_equal(again.image, io.read_picture(tmp_path / "out.png"))
     assert retouch.Project.load(document.path).run.keywords == {"method": "depth", "crop": False}

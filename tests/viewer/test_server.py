@@ -99,8 +99,11 @@ def test_malformed_and_oversized_requests_get_a_4xx_and_write_nothing(served, fo
         *(("paint", stroke | change) for change in strokes),
         *(("export", {"name": name, "overwrite": True}) for name in names),
         *(("undo", text) for text in ("{", "[]", "[" * 50_000, b"\xff")),
-        ("stack", {"method": "x", "leftOut": []}),
-        ("stack", {"method": "auto", "leftOut": [0, 1, 2, 3]}),
+        ("stack", {"options": {"method": "x"}, "leftOut": []}),
+        ("stack", {"options": {"dark": "00.png"}, "leftOut": []}),
+        ("adjust", {"levels": [{"black": 9, "white": 9, "colour": None}]}),
+        ("adjust", {"levels": []}), ("list", {"path": ""}), ("choose", {"paths": [str(folder)]}),
+        ("stack", {"options": {}, "leftOut": [0, 1, 2, 3]}),
         ("open", {"place": 1}), ("open", {"place": "0"}), ("x", {}),
         ("fuse", {"source": "original"}),
     ):  # fmt: skip
@@ -152,7 +155,7 @@ def test_a_preview_comes_first_and_cancelling_keeps_the_earlier_result(tmp_path,
         note()
 
     session.changes.note = pause_after_the_preview
-    session.stack("depth", [0])
+    session.stack({"method": "depth"}, [0])
     assert reached.wait(60)
     assert Image.open(io.BytesIO(document.preview[1])).width == pytest.approx(550, abs=4)
     with pytest.raises(Busy):
@@ -209,7 +212,7 @@ def test_a_microscope_file_is_stepped_through_and_exported(tmp_path):
     session.paint(replace(STROKE, match=False), tiler.name)
     for layer in ("result", "frame-1", "confidence"):
         assert Image.open(io.BytesIO(tiler.tile(layer, 0, 0, 0))).size == (208, 160)
-    session.export("out.tif", overwrite=False)
+    session.export(session.exporting("out.tif"), overwrite=False)
     assert not settle(session).jobs.error
     exported = tifffile.imread(tmp_path / "out.tif").squeeze()
     assert np.array_equal(exported[:, 56:64, 96:104], planes[3, :, 56:64, 96:104] // 2)

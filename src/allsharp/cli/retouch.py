@@ -47,5 +47,5 @@ def command(
         result.save(output, overwrite=overwrite, **encoding)
     for text in result.notices:
         notice(text)
-    (height, width), count = result.layers.whole.shape, len(saved.strokes)
+    (height, width), count = result.layers.whole.shape, result.report["strokes"]
     click.echo(plain(f"{output}: {width} x {height} px with {count} stroke{'s' * (count != 1)}"))

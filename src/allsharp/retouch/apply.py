@@ -16,6 +16,8 @@ def apply(
 ) -> Result:
     """Stack a project's frames and paint its strokes, at full size and bit depth.
 
+    The report's "strokes" is the number that were painted.
+
     Args:
         project: A `Project`, or the file that `allsharp view` keeps.
         progress: As in `allsharp.stack`.
@@ -24,13 +26,11 @@ def apply(
     project = project if isinstance(project, Project) else Project.load(project)
     (project, _, notices), frames = carrying.opened(project)
     result = project.run.changed(**running).stack(frames, progress)
-    project, palette = project.placed_on(result), Palette(result.sources, progress)
+    project = project.placed_on(result)
+    palette = Palette(result.sources, progress, order=project.order)
     Canvas(result, palette.reader).show(project.strokes, progress)
-    result.report["notices"] += notices + skipped(project, palette)
+    if count := project.skipped(result):
+        notices.append(f"strokes were skipped, since their frames are left out: {count}")
+    result.report["notices"] += notices
+    result.report["strokes"] = len(project.strokes) - count
     return result
-
-
-def skipped(project: Project, palette: Palette) -> list[str]:
-    """A notice, if any strokes paint from frames that are no longer in the stack."""
-    count = sum(not palette.span(stroke.source) for stroke in project.strokes)
-    return [f"strokes were skipped, since their frames are left out: {count}"] if count else []

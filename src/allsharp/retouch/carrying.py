@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from allsharp.errors import InputError
 from allsharp.io.frames import Frames
+from allsharp.retouch import ordering
 from allsharp.retouch.project import Project
 from allsharp.retouch.strokes import Stroke
 from allsharp.run.fingerprint import Fingerprint, Recogniser
@@ -43,7 +44,8 @@ def carried(project: Project, known: Recogniser, *, in_place: bool) -> Carried |
     unmoved = all(old == new for old, new in indices.items())
     if unmoved and len(indices) == len(frames) == len(project.frames.names):
         return Carried(project, True, [])
-    strokes, undone = (_renumbered(some, indices) for some in (project.strokes, project.undone))
+    strokes = _renumbered(project.strokes, indices, project.order)
+    undone = _renumbered(project.undone, indices, project.order)
     lost = len(project.strokes) - len(strokes)
     notices = [f"strokes were dropped, since their frames are gone: {lost}"] if lost else []
     earlier, places = list(project.frames.names), {f.index: n for n, f in enumerate(frames)}
@@ -56,21 +58,24 @@ def carried(project: Project, known: Recogniser, *, in_place: bool) -> Carried |
         undone=undone,
         frames=Fingerprint.of(frames),
         anchors={indices[i]: matrix for i, matrix in project.anchors.items() if i in indices},
+        order=tuple(indices[i] for i in project.order if i in indices),
     )
     return Carried(renumbered, False, notices)
 
 
-def _renumbered(strokes: tuple[Stroke, ...], indices: dict[int, int]) -> tuple[Stroke, ...]:
+def _renumbered(
+    strokes: tuple[Stroke, ...], indices: dict[int, int], order: tuple[int, ...]
+) -> tuple[Stroke, ...]:
     """A slab keeps those of its frames that are left."""
-    kept = []
+    kept, left = [], [old for old in ordering.merged(sorted(indices), order) if old in indices]
     for stroke in strokes:
         if ends := stroke.source.frames:
-            within = [new for old, new in indices.items() if min(ends) <= old <= max(ends)]
+            within = [indices[left[n]] for n in ordering.span(stroke.source, left, order)]
             if not within:
                 continue
             ends = tuple(indices[end] for end in ends if end in indices)
             if len(ends) < len(stroke.source.frames):
-                ends = min(within), max(within)
+                ends = within[0], within[-1]
         kept.append(replace(stroke, source=replace(stroke.source, frames=ends)))
     return tuple(kept)
 

@@ -1,6 +1,7 @@
 """The pictures that can be painted from, region by region, within a fixed amount of memory."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -17,6 +18,7 @@ from allsharp.io.frames import Frame, Frames
 from allsharp.io.orientation import stored_region, upright, upright_shape
 from allsharp.io.spill import Spill
 from allsharp.output.sources import Sources
+from allsharp.retouch import ordering
 from allsharp.retouch.brush import Reader
 from allsharp.retouch.cache import Cache
 from allsharp.retouch.strokes import Source
@@ -33,25 +35,19 @@ _FUSIONS = 12  # slabs and other methods' results, each in a temporary file
 class Palette:
     """Regions are in pixels of the upright result."""
 
-    def __init__(self, sources: Sources, progress: Progress | None = None) -> None:
+    def __init__(
+        self, sources: Sources, progress: Progress | None = None, *, order: Sequence[int] = ()
+    ) -> None:
+        """`order` is that of a `Project`."""
         self.sources, self._progress = sources, progress
-        self._positions = {index: position for position, index in enumerate(sources.indices)}
+        self.span = cache(partial(ordering.span, now=sources.indices, order=order))
+        """The positions, along the focus order, of a source's frames. There may be none."""
         found = sources.survey
         self._stack = AlignedStack.of(sources.frames, found, Workers(1))
         self._exact = isinstance(sources.method, Copying)
         self._stored_stack = corrected(self._stack)
         self._frames: Cache[AlignedFrame] = Cache(FRAME_BYTES)
         self._fusions: Cache[Reader] = Cache(_FUSIONS)
-
-    def span(self, source: Source) -> range:
-        """The positions, along the focus order, of the source's frames. There may be none."""
-        if not source.frames:
-            return range(len(self.sources))
-        ends = [self._positions[index] for index in source.frames if index in self._positions]
-        if len(ends) < len(source.frames):  # one was left out, but those between may be there
-            low, high = min(source.frames), max(source.frames)
-            ends = [place for index, place in self._positions.items() if low <= index <= high]
-        return range(min(ends), max(ends) + 1) if ends else range(0)
 
     def is_ready(self, source: Source) -> bool:
         """Whether reading it needs no fusing first."""

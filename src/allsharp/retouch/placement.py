@@ -11,9 +11,8 @@ from allsharp.retouch.strokes import Stroke
 from allsharp.survey.align import geometry
 
 Anchors = dict[int, list[float]]
-"""For some frames, by original index: the 3 x 3 transform from the result's pixels to theirs."""
+"""For each frame, by original index: the 3 x 3 transform from the result's pixels to theirs."""
 
-_MOST_ANCHORS = 16
 _UNMOVED = 0.01  # pixels
 
 
@@ -29,24 +28,31 @@ def _to_reference(sources: Sources) -> Doubles:
 
 
 def anchors(sources: Sources) -> Anchors:
-    """Several, since any one frame may be left out of the next stacking."""
+    """Of every frame, since any may be all that the next stacking shares with this one."""
     alignment, matrix = sources.survey.alignment, _to_reference(sources)
-    chosen = (alignment.reference, *alignment.order[:: -(-len(sources) // _MOST_ANCHORS)])
     return {
-        sources.frames[i].index: (alignment.matrices[i] @ matrix).ravel().tolist() for i in chosen
+        sources.frames[i].index: (alignment.matrices[i] @ matrix).ravel().tolist()
+        for i in (alignment.reference, *alignment.order)
     }
 
 
-def moved(strokes: tuple[Stroke, ...], old: Anchors, sources: Sources) -> tuple[Stroke, ...]:
-    """Strokes that were drawn on an earlier result, in the pixels of this one."""
-    alignment = sources.survey.alignment
-    places = dict(zip(sources.indices, alignment.order, strict=True))
-    shared = next((index for index in old if index in places), None)
+def change(old: Anchors, new: Anchors, shape: tuple[int, int]) -> Doubles | None:
+    """From an earlier result's pixels to this one's; None if they agree, or nothing links them."""
+    shared = next((index for index in old if index in new), None)
     if shared is None:
-        return strokes
-    new = alignment.matrices[places[shared]] @ _to_reference(sources)
-    change = np.linalg.solve(new, np.reshape(old[shared], (3, 3)))
-    if geometry.distance(change, np.eye(3), alignment.shape) < _UNMOVED:
+        return None
+    matrix = np.linalg.solve(np.reshape(new[shared], (3, 3)), np.reshape(old[shared], (3, 3)))
+    return None if geometry.distance(matrix, np.eye(3), shape) < _UNMOVED else matrix
+
+
+def with_absent(new: Anchors, old: Anchors, change: Doubles | None) -> Anchors:
+    """Frames that are left out keep their anchor and its turn, so strokes come back exactly."""
+    back = np.eye(3) if change is None else np.linalg.inv(change)
+    return {i: (np.reshape(old[i], (3, 3)) @ back).ravel().tolist() for i in old} | new
+
+
+def moved(strokes: tuple[Stroke, ...], change: Doubles | None) -> tuple[Stroke, ...]:
+    if change is None:
         return strokes
 
     def move(stroke: Stroke) -> Stroke:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,7 @@ from allsharp import io
 from allsharp.base.stored import Content, Format
 from allsharp.errors import OptionError
 from allsharp.output.result import Result
-from allsharp.retouch import placement
+from allsharp.retouch import ordering, placement
 from allsharp.retouch.strokes import Stroke
 from allsharp.run.description import Run
 from allsharp.run.fingerprint import Fingerprint
@@ -26,12 +27,17 @@ def _from_version_1(saved: Content, path: Path) -> Content:
     return saved | {"frames": None, "listing": saved["frames"]}
 
 
+def _from_version_2(saved: Content, path: Path) -> Content:
+    """It kept no focus order, which the next stacking supplies."""
+    return saved | {"order": []}
+
+
 FORMAT = Format(
     name="allsharp-retouch",
-    version=2,
+    version=3,
     refusal="is damaged, or no retouch project; give one that allsharp view saved",
     most_bytes=200_000_000,
-    migrations={1: _from_version_1},
+    migrations={1: _from_version_1, 2: _from_version_2},
 )
 
 
@@ -46,16 +52,26 @@ class Project:
     listing: str = ""
     """In place of `frames`, until a project of version 1 has met its frames again."""
     anchors: placement.Anchors = field(default_factory=dict)
+    order: tuple[int, ...] = ()
+    """The frames along the focus, with those that have been left out since."""
 
     def placed_on(self, result: Result) -> Self:
         """With its strokes in the pixels of a result that may be framed a little differently."""
-        strokes, undone = (
-            placement.moved(some, self.anchors, result.sources)
-            for some in (self.strokes, self.undone)
-        )
+        sources = result.sources
+        anchors = placement.anchors(sources)
+        change = placement.change(self.anchors, anchors, sources.survey.alignment.shape)
         return replace(
-            self, strokes=strokes, undone=undone, anchors=placement.anchors(result.sources)
+            self,
+            strokes=placement.moved(self.strokes, change),
+            undone=placement.moved(self.undone, change),
+            anchors=placement.with_absent(anchors, self.anchors, change),
+            order=ordering.merged(self.order, sources.indices),
         )
+
+    def skipped(self, result: Result) -> int:
+        """How many strokes paint from frames that are not in this result."""
+        now, counts = result.sources.indices, Counter(stroke.source for stroke in self.strokes)
+        return sum(n for source, n in counts.items() if not ordering.span(source, now, self.order))
 
     def add(self, stroke: Stroke) -> Self:
         if len(self.strokes) >= MAX_STROKES:
@@ -75,6 +91,7 @@ class Project:
             "frames": self.frames and self.frames.to_dict(),
             "listing": self.listing,
             "anchors": self.anchors,
+            "order": self.order,
             "strokes": [stroke.to_dict() for stroke in self.strokes],
             "undone": [stroke.to_dict() for stroke in self.undone],
         }
@@ -94,6 +111,7 @@ class Project:
                 frames=None if saved["frames"] is None else Fingerprint.from_dict(saved["frames"]),
                 listing=str(saved["listing"]),
                 anchors={int(index): _matrix(values) for index, values in saved["anchors"].items()},
+                order=tuple(map(int, saved["order"])),
             )
 
 

@@ -2,5 +2,6 @@
 
 from allsharp.viewer.server import serve
 from allsharp.viewer.session import Session
+from allsharp.viewer.start import Start
 
-__all__ = ["Session", "serve"]
+__all__ = ["Session", "Start", "serve"]

@@ -48,9 +48,23 @@ class Jobs:
         self._changes, self._lock = changes, threading.Lock()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="allsharp-job")
 
+    @property
+    def is_writing(self) -> bool:
+        """Whether results are on their way to the disk. No other job takes the place of that."""
+        return bool((job := self.current) and job.kind in ("export", "card"))
+
+    def refuse_if_writing(self) -> None:
+        if self.is_writing:
+            raise Busy("pictures are being written; wait for that")
+
+    def forget_error(self) -> None:
+        self.error = None
+        self._changes.note()
+
     def start(self, kind: str, work: Callable[[Progress], None]) -> None:
         """It takes the place of the job under way, which stops at its next step."""
         with self._lock:
+            self.refuse_if_writing()
             self.cancel()
             self.current, self.error = Job(kind), None
             self._thread.submit(self._run, self.current, work)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from allsharp.base.files import portable
 from allsharp.batch import is_batch_folder, read_batch
 from allsharp.errors import InputError
+from allsharp.io.calibration import Calibration
 from allsharp.io.discovery import expanded
 from allsharp.io.frames import Frames
 from allsharp.retouch import carrying
@@ -19,6 +20,7 @@ from allsharp.run.description import MACHINE_OPTIONS, Run
 from allsharp.run.fingerprint import Fingerprint, Recogniser
 
 _LONGEST_NAME = 120  # bytes
+_AXES = {"T": "time point", "P": "position", "M": "tile"}
 
 
 class Opened(NamedTuple):
@@ -39,6 +41,8 @@ class Entry:
     """What a batch made of it."""
     project: Path | None = None
     """The file, if it was named."""
+    label: str = ""
+    """Where and when it was taken, if its file holds several stacks."""
 
     def open(self, folder: Path) -> Opened:
         """The project that was begun on these frames in `folder`, or else a new one."""
@@ -120,10 +124,26 @@ def entries(inputs: Sequence[Path], options: Mapping[str, Any]) -> list[Entry]:
         anywhere: dict[str, Any] = dict.fromkeys(MACHINE_OPTIONS)
         return [Entry(r.name, r.run.changed(**anywhere), options, r.status) for r in records]
     name = first.parent.name if len(paths) > 1 else first.name if first.is_dir() else first.stem
-    parts = len(Run(inputs, options).stacks())
-    if parts == 1:
+    stacks = Run(inputs, options).stacks()
+    if len(stacks) == 1:
         return [Entry(name or "stack", Run(paths), options)]
-    return [Entry(f"{name}-{part}", Run(paths, part=part), options) for part in range(parts)]
+    title = name.removesuffix(".ome")
+    several = stacks[0].calibration.series != stacks[-1].calibration.series
+    labels = (_label(frames.calibration, several_series=several) for frames in stacks)
+    return [
+        Entry(f"{name}-{part}", Run(paths, part=part), options, label=f"{title}: {label}")
+        for part, label in enumerate(labels)
+    ]
+
+
+def _label(known: Calibration, *, several_series: bool) -> str:
+    """Such as "well B3, time point 2 (8.3 s)". People count from 1."""
+    well = known.well and f"well {known.well.replace('/', '')}"
+    words = [known.series_name or well or f"position {known.series + 1}"] * several_series
+    for axis, index in known.place.items():
+        when = f" ({round(index * known.time_step, 1):g} s)" if known.time_step else ""
+        words.append(f"{_AXES.get(axis, axis)} {index + 1}{when * (axis == 'T')}")
+    return ", ".join(words)
 
 
 def _passed_over(path: Path, why: str) -> str:

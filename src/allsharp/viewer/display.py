@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import cv2
 import numpy as np
@@ -12,41 +11,46 @@ from allsharp.base.pixels import Pixels, quantise, rescale
 from allsharp.io.frames import Frames
 from allsharp.io.metadata import Metadata
 from allsharp.io.writing import converted, laid_on
+from allsharp.viewer.look import Level, Look
 
 _SURROUND = 32  # the page's grey, which shows through alpha
-_UNNAMED = ((0, 255, 0), (255, 0, 255), (0, 160, 255), (255, 160, 0))
 
 
 @dataclass(frozen=True, eq=False)
 class Display:
     """One mapping for all of a stack's pictures, so that they can be compared."""
 
-    span: tuple[float, float]
-    icc: bytes | None
-    colours: int
-    tints: Pixels | None
-    """(C, 3) shares of red, green and blue, where the channels are separate measurements."""
-
-    @classmethod
-    def of(cls, frames: Frames, icc: bytes | None) -> Self:
-        tints = None
-        if frames.roles[0] == "independent" and frames.colours > 1:
-            named = enumerate(channel.colour for channel in frames.channels)
-            colours = [colour or _UNNAMED[i % len(_UNNAMED)] for i, colour in named]
-            tints = np.array(colours, np.float32) / 255
-        return cls(frames.span, icc, frames.colours, tints)
+    look: Look
+    frames: Frames
+    metadata: Metadata
+    """That of a frame, or of the result."""
 
     def jpeg(self, pixels: Pixels) -> bytes:
         """It carries the frames' profile, so the browser converts it for the screen."""
-        if pixels.dtype != np.uint8:
-            pixels = converted(
-                pixels, self.span, np.dtype(np.uint8), alpha=pixels.shape[2] > self.colours
-            )
-        if self.tints is not None:
-            pixels = quantise(pixels @ self.tints, np.uint8)
-        elif pixels.shape[2] > self.colours:
+        levels, has_alpha = self.look.levels, pixels.shape[2] > self.frames.colours
+        if levels[0].colour:
+            return io.encode_picture(_mixed(pixels, levels), ".jpg")
+        pixels, icc = (
+            self.frames.developed(pixels),
+            self.frames.developed_metadata(self.metadata).icc,
+        )
+        span = levels[0].black, levels[0].white
+        if pixels.dtype != np.uint8 or span != (0, 255):
+            pixels = converted(pixels, span, np.dtype(np.uint8), alpha=has_alpha)
+        if has_alpha:
             pixels = laid_on(pixels, _SURROUND)
-        return io.encode_for(Path("tile.jpg"), pixels, Metadata(self.icc) if self.icc else None)
+        return io.encode_for(Path("tile.jpg"), pixels, Metadata(icc) if icc else None)
+
+
+def _mixed(pixels: Pixels, levels: list[Level]) -> Pixels:
+    """Separate channels, each in its colour."""
+    black, white = np.array([(level.black, level.white) for level in levels], np.float32).T
+    tints = [
+        [*bytes.fromhex(level.colour[1:])] if level.colour and level.visible else [0, 0, 0]
+        for level in levels
+    ]
+    shares = ((pixels - black) / np.maximum(white - black, 1e-30)).clip(0, 1)
+    return quantise(shares @ np.array(tints, np.float32), np.uint8)
 
 
 def heat_map(shares: Pixels, palette: int) -> bytes:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from allsharp.base.pixels import quantise
 from allsharp.base.progress import Progress
 from allsharp.io.frames import Frames
 from allsharp.io.orientation import upright
@@ -9,20 +10,22 @@ from allsharp.retouch.palette import reduced
 from allsharp.run import verbs
 from allsharp.run.description import Run
 from allsharp.viewer.display import Display, fitted
+from allsharp.viewer.look import Look, Looks
 
 _THUMBNAIL_SIDE, _PREVIEW_SIDE = 200, 480
 _FEWEST_FRAMES, _MOST_FRAMES = 6, 12
 _QUICK_METHODS = ("auto", "pyramid", "depth")
 
 
-def thumbnail(frames: Frames, place: int) -> bytes:
+def thumbnail(frames: Frames, place: int, look: Look) -> bytes:
     frame = frames[place]
-    pixels = fitted(frame.read(min(_scale(frame.shape, _THUMBNAIL_SIDE), 8)), _THUMBNAIL_SIDE)
-    display = Display.of(frames, frame.metadata().icc)
+    small = frame.read(min(_scale(frame.shape, _THUMBNAIL_SIDE), 8))
+    pixels = quantise(fitted(small, _THUMBNAIL_SIDE), frames.dtype)
+    display = Display(look, frames, frame.metadata())
     return display.jpeg(upright(pixels, frames.orientation))
 
 
-def preview(frames: Frames, run: Run, progress: Progress) -> bytes | None:
+def preview(frames: Frames, run: Run, looks: Looks, progress: Progress) -> bytes | None:
     """The same pipeline on reduced frames; None if they are too small for it to be sooner."""
     chosen = run.chosen(frames)
     scale = min(_scale(chosen.shape, _PREVIEW_SIDE), 8)  # JPEG decodes at down to an eighth
@@ -40,8 +43,8 @@ def preview(frames: Frames, run: Run, progress: Progress) -> bytes | None:
         threads=run.options.threads,
         progress=lambda *_: progress("previewing", 0, 0),
     )
-    display = Display.of(frames, result.metadata.icc)
-    return display.jpeg(np.atleast_3d(result.image))
+    display = Display(looks.of(chosen), frames, result.metadata)
+    return display.jpeg(result.layers.picture(result.layers.whole))
 
 
 def _scale(shape: tuple[int, int], side: int) -> int:

@@ -1,10 +1,9 @@
-"""The addresses that the page uses. None of them takes a path."""
+"""The addresses that the page uses. None of them holds a file's path."""
 
 import json
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -14,10 +13,11 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 
 from allsharp.errors import AllsharpError
-from allsharp.retouch.project import Project
-from allsharp.retouch.strokes import Stroke
+from allsharp.viewer.actions import action
 from allsharp.viewer.background import Busy
+from allsharp.viewer.presence import Presence
 from allsharp.viewer.session import Session
+from allsharp.viewer.start import Start
 from allsharp.viewer.tiler import Tiler
 
 MAX_BODY = 1 << 20
@@ -29,10 +29,8 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript",
 _WAIT_SECONDS = 1.0
 _STATUSES = {Busy: 409, FileExistsError: 412, AllsharpError: 422, ClientDisconnect: 400}
 
-Value = TypeVar("Value")
 
-
-def application(session: Session, token: str) -> Starlette:
+def application(session: Session, token: str, presence: Presence) -> Starlette:
     files = {p.relative_to(_STATIC).as_posix(): p for p in _STATIC.rglob("*") if p.suffix in _TYPES}
 
     def static(request: Request) -> Response:
@@ -83,14 +81,27 @@ def application(session: Session, token: str) -> Starlette:
             raise HTTPException(404)
         return _jpeg(found[1], keep=False)
 
+    def shot(request: Request) -> Response:
+        card = session.card if isinstance(session, Start) else None
+        if not card or card.name != request.path_params["card"]:
+            raise HTTPException(404)
+        return _jpeg(card.thumbnail(*numbers(request, "place", "shot")), keep=True)
+
     async def act(request: Request) -> Response:
-        action = _action(session, request.path_params["action"], await _body(request))
-        await run_in_threadpool(action)
+        await ask(request)
+        session.changes.note()
         return _json(session.describe())
+
+    async def ask(request: Request) -> Response:
+        call = action(session, request.path_params["action"], await _body(request))
+        return _json(await run_in_threadpool(call))
 
     routes = [
         Route("/state", state),
+        Route("/presence", presence.hold),
         Route("/do/{action}", act, methods=["POST"]),
+        Route("/ask/{action}", ask, methods=["POST"]),
+        Route("/cards/{card}/{place}/{shot}", shot),
         Route("/results/{result}/tiles/{layer}/{level}/{column}/{row}", tile),
         Route("/results/{result}/sharpest/{x}/{y}", sharpest),
         Route("/results/{result}/relief", relief),
@@ -102,27 +113,6 @@ def application(session: Session, token: str) -> Starlette:
         routes=[Mount(f"/{token}", routes=routes)],
         exception_handlers={kind: partial(_refusal, status) for kind, status in _STATUSES.items()},
     )
-
-
-def _action(session: Session, name: str, body: dict[str, Any]) -> Callable[[], None]:
-    def given(key: str, kind: type[Value]) -> Value:
-        if type(value := body.get(key)) is not kind:
-            raise HTTPException(400, f"{key} is missing, or is no {kind.__name__}")
-        return value
-
-    actions: dict[str, Callable[[], None]] = {
-        "open": lambda: session.open(given("place", int)),
-        "stack": lambda: session.stack(given("method", str), given("leftOut", list)),
-        "cancel": session.jobs.cancel,
-        "fuse": lambda: session.fuse(given("source", str)),
-        "paint": lambda: session.paint(Stroke.from_dict(body), given("result", str)),
-        "undo": lambda: session.edit(Project.undo),
-        "redo": lambda: session.edit(Project.redo),
-        "export": lambda: session.export(given("name", str), overwrite=given("overwrite", bool)),
-    }
-    if name not in actions:
-        raise HTTPException(404)
-    return actions[name]
 
 
 async def _body(request: Request) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import math
 import secrets
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ from allsharp.retouch.strokes import ORIGINAL, Source
 from allsharp.tiles import Region
 from allsharp.viewer.background import Busy
 from allsharp.viewer.display import Display, heat_map, resized
+from allsharp.viewer.look import Look
 
 TILE, OVERLAP = 512, 1
 
@@ -36,13 +38,15 @@ _RELIEF_SIDE = 250  # so that 16 bits can number the vertices
 class Tiler:
     """The layers are "result", "depth", "confidence", and every `Source` by its name."""
 
-    def __init__(self, result: Result) -> None:
-        self.result, self.palette = result, Palette(result.sources)
+    def __init__(self, result: Result, order: Sequence[int], look: Look) -> None:
+        """`order` is that of the project."""
+        self.result, self.look = result, look
+        self.palette = Palette(result.sources, order=order)
         self.canvas = Canvas(result, self.palette.reader)
         self.name = secrets.token_hex(4)
         """It is in every tile's address, so that the browser may keep tiles."""
         region = self.canvas.region
-        self._display = Display.of(result.sources.frames, result.metadata.icc)
+        self._display = Display(look, result.sources.frames, result.metadata)
         self._levels = max(math.ceil(math.log2(max(region.shape) / TILE)), 0) + 1
         frames, small = result.sources.frames, region.reduced(_OVERVIEW)
         self._overview = np.empty((*small.shape, len(frames.roles)), frames.dtype)
@@ -60,6 +64,8 @@ class Tiler:
             "order": self.result.sources.indices,
             "kind": self.result.sources.frames.kind,
             "verdict": self.result.verdict,
+            "look": self.look.describe(),
+            "hasScale": bool(self.result.sources.frames.upright_pixel_size),
         }
 
     def tile(self, layer: str, level: int, column: int, row: int) -> bytes:

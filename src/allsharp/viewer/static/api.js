@@ -1,16 +1,23 @@
 // Talking to the server. Addresses are relative, so they carry the token.
 
-import { complain } from "./message.js";
+import { complain, dismissProblem } from "./message.js";
 import { state, update } from "./store.js";
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 let queue = Promise.resolve();
 
 export async function request(address, options) {
-  const response = await fetch(address, options);
+  const response = await fetch(address, options).catch(() => {
+    throw new Error("allsharp is not answering. If it has stopped, start it again; your strokes are saved.");
+  });
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response.status === 204 ? null : response.json();
 }
+
+const post = (address, body = {}) => request(address, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+
+/** A question, which changes nothing. */
+export const ask = (question, body) => post(`ask/${question}`, body);
 
 function accept(session) {
   if (!session || session.count < state.session?.count) return;
@@ -19,16 +26,28 @@ function accept(session) {
 }
 
 /** Actions reach the server one at a time, in the order in which they were made. */
-export function send(action, body = {}) {
-  const headers = { "Content-Type": "application/json" };
+export function send(action, body) {
   const sent = queue
-    .then(() => request(`do/${action}`, { method: "POST", headers, body: JSON.stringify(body) }))
-    .then(accept);
+    .then(() => post(`do/${action}`, body))
+    .then((session) => {
+      dismissProblem();
+      accept(session);
+    });
   queue = sent.catch(() => {});
   return sent;
 }
 
 export const act = (action, body) => send(action, body).catch(complain);
+
+/** The server ends when no page holds a request open. One tab does so for all, to spare connections. */
+export function stayPresent() {
+  navigator.locks.request("presence", async () => {
+    for (;;) {
+      await fetch("presence").catch(() => {});
+      await pause(1000);
+    }
+  });
+}
 
 export async function follow() {
   for (;;) {

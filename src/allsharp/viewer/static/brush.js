@@ -5,7 +5,7 @@ import { $ } from "./dom.js";
 import { showCursor, WetStroke } from "./ink.js";
 import { say } from "./message.js";
 import { caughtUp } from "./result.js";
-import { fuseSource, pickSharpest, sourceName, sourceReady } from "./source.js";
+import { fuseSource, pickSharpest, sourceName, sourceReady, sourceUnreadable } from "./source.js";
 import { editable, state, watch } from "./store.js";
 import { clearOutline, placeOf, toPicture, toStage, viewer } from "./view.js";
 
@@ -13,15 +13,15 @@ const MOST_POINTS = 4000; // the server takes 5,000
 const surface = $("#result");
 let stroke = null;
 let place = null;
-let lastEnd = null;
+let unsaved = null; // the last stroke, until the server has told of it
 
 const brushing = () => editable() && state.tool !== "inspect" && !state.panning;
 const moveCursor = () => showCursor(brushing() ? place : null, { preview: !stroke && sourceReady() });
 
-function begin(pointer) {
+function begin(pointer, type) {
   const { size, hardness, match, result } = state;
   const body = { source: sourceName(), size, hardness: hardness / 100, match, result: result.name, points: [] };
-  stroke = { pointer, body, wet: new WetStroke() };
+  stroke = { pointer, type, body, wet: new WetStroke() };
   clearOutline();
 }
 
@@ -34,32 +34,37 @@ function extend(to, { always = false } = {}) {
   // Points closer than this would change nothing that can be seen.
   if (step > (always ? 0 : Math.max(size / 10, 1))) points.push(point);
   if (points.length < MOST_POINTS) return;
-  const { pointer } = stroke;
+  const { pointer, type } = stroke;
   end();
-  begin(pointer);
+  begin(pointer, type);
   extend(to);
 }
 
 async function end() {
   const { body, wet } = stroke;
   stroke = null;
-  lastEnd = body.points.at(-1);
+  unsaved = body;
   wet.finish();
   moveCursor();
   await act("paint", body);
+  if (unsaved === body) unsaved = null;
   await caughtUp();
   wet.remove();
 }
 
 function press(event) {
-  if (stroke) return abandon(); // a second finger means a pinch
+  // A second finger means a pinch, but a hand that rests beside the pen means nothing.
+  if (stroke) return stroke.type === "touch" && abandon();
+  if (!event.isPrimary) return;
   if (event.button !== 0 || !brushing()) return;
   if (event.altKey) return pickSharpest(placeOf(event));
+  if (sourceUnreadable()) return say("The source cannot be read; choose another.", { failed: true });
   if (!sourceReady()) {
     if (!state.session.job) fuseSource();
     return say("The source is being fused; paint when it is ready.");
   }
-  begin(event.pointerId);
+  begin(event.pointerId, event.pointerType);
+  const lastEnd = unsaved?.points.at(-1) ?? state.stack.lastPoint;
   if (event.shiftKey && lastEnd) extend(toStage(...lastEnd));
   if (stroke) extend(placeOf(event), { always: true });
 }
@@ -81,15 +86,17 @@ function move(event) {
 function release(event) {
   if (stroke?.pointer !== event.pointerId) return;
   extend(placeOf(event), { always: true });
+  if (event.pointerType === "touch") place = null; // a finger leaves no cursor behind
   end();
 }
 
 surface.addEventListener("pointerdown", press, true);
 addEventListener("pointermove", move, true);
 addEventListener("pointerup", release, true);
-addEventListener("pointercancel", abandon, true);
+addEventListener("pointercancel", ({ pointerId }) => stroke?.pointer === pointerId && abandon(), true);
 for (const name of ["canvas-drag", "canvas-scroll"]) {
-  viewer.addHandler(name, (event) => (event.preventDefaultAction = Boolean(stroke)));
+  // Before the view's own handlers, which ask whether the picture moves.
+  viewer.addHandler(name, (event) => (event.preventDefaultAction = Boolean(stroke)), null, 1);
 }
 viewer.addHandler("canvas-click", ({ quick, position }) => {
   if (quick && state.result && state.tool === "inspect" && !state.panning) pickSharpest([position.x, position.y]);
@@ -101,8 +108,4 @@ watch(
     $("#stage").dataset.tool = tool;
     moveCursor();
   },
-);
-watch(
-  ({ result }) => [result?.name],
-  () => (lastEnd = null),
 );

@@ -4,12 +4,13 @@ import { $, element } from "./dom.js";
 import { say } from "./message.js";
 import { choose, fuseSource } from "./source.js";
 import { editable, stacking, state, update, watch } from "./store.js";
+import { thumbnails } from "./thumbnails.js";
 
 const strip = $("#filmstrip");
-const inView = new Set();
+// Not before the preview, which matters more.
+const pictures = thumbnails(strip, () => stacking() && ["starting", "previewing"].includes(state.session.job.stage));
 let cells = new Map();
 let lastTicked = null;
-let fetching = false;
 
 export function include(indices, included) {
   const others = state.leftOut.filter((index) => !indices.includes(index));
@@ -47,41 +48,18 @@ function cell({ index, name }, place) {
   );
 }
 
-// One at a time, and not before the preview, so that they hold up nothing that matters more.
-async function fetchThumbnails() {
-  if (fetching || (stacking() && ["starting", "previewing"].includes(state.session.job.stage))) return;
-  fetching = true;
-  for (const image of inView) {
-    inView.delete(image);
-    observer.unobserve(image);
-    image.src = image.dataset.address;
-    await image.decode().catch(() => image.removeAttribute("src"));
-  }
-  fetching = false;
-}
-
-const observer = new IntersectionObserver(
-  (entries) => {
-    for (const { target, isIntersecting } of entries) inView[isIntersecting ? "add" : "delete"](target);
-    fetchThumbnails();
-  },
-  { root: strip, rootMargin: "0px 200px" },
-);
-
 strip.addEventListener("wheel", (event) => (strip.scrollLeft += event.deltaY), { passive: true });
 
 watch(
   ({ stack }) => [stack?.name],
   () => {
-    observer.disconnect();
-    inView.clear();
     lastTicked = null;
     cells = new Map((state.stack?.frames ?? []).map((frame, place) => [frame.index, cell(frame, place)]));
     strip.replaceChildren(...cells.values());
-    for (const image of strip.querySelectorAll("img")) observer.observe(image);
+    pictures.renew();
   },
 );
-watch(({ session }) => [session?.job?.stage], fetchThumbnails);
+watch(({ session }) => [session?.job?.stage], pictures.resume);
 
 watch(
   ({ stack, leftOut, result }) => [leftOut, result?.order, stack?.leftOut, stack?.name],

@@ -11,12 +11,12 @@ export function tiles(result, layer, revision) {
     minLevel: 0,
     maxLevel,
     getTileUrl(level, column, row) {
-      const address = `results/${result.name}/tiles/${layer}/${level}/${column}/${row}`;
+      const address = `results/${result.name}/tiles/${layer}/${level}/${column}/${row}?${result.look.name}`;
       if (!revision) return address;
       const scale = 2 ** (maxLevel - level);
       const side = (result.tile + 2 * result.overlap) * scale;
       const [top, left] = [row, column].map((n) => (n * result.tile - result.overlap) * scale);
-      return `${address}?${revision([top, left, side, side])}`;
+      return `${address}-${revision([top, left, side, side])}`;
     },
   };
 }

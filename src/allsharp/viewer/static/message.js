@@ -1,4 +1,4 @@
-// One line over the picture. A problem stays until it is dismissed.
+// One line over the picture. A problem stays until it is dismissed, or the user has moved on.
 
 import { $ } from "./dom.js";
 
@@ -7,6 +7,10 @@ let timer;
 
 export function dismiss() {
   box.hidden = true;
+}
+
+export function dismissProblem() {
+  if (box.classList.contains("failed")) dismiss();
 }
 
 export function say(text, { failed = false } = {}) {

@@ -1,6 +1,7 @@
 // The tools and the side panel's controls.
 
 import { $, all, clamp, counted, element } from "./dom.js";
+import { titleOf } from "./options.js";
 import { choose, frameName, fuseSource, sourceReady } from "./source.js";
 import { editable, state, update, watch } from "./store.js";
 
@@ -59,10 +60,10 @@ $("#other-method").onchange = (event) => {
 };
 
 watch(
-  ({ session, stack }) => [session?.methods.filter((name) => name !== stack?.method) ?? []],
+  ({ session, stack }) => [session?.methods.filter((name) => name !== stack?.options.method) ?? []],
   (others) => {
     if (others.length && !others.includes(state.otherMethod)) update({ otherMethod: others[0] });
-    $("#other-method").replaceChildren(...others.map((name) => element("option", {}, name)));
+    $("#other-method").replaceChildren(...others.map((name) => element("option", { value: name }, titleOf("method", name))));
     $("#other-method").value = state.otherMethod;
   },
 );
@@ -71,7 +72,7 @@ watch(
   ({ kind, session }) => [kind, editable(), sourceReady(), Boolean(session?.job)],
   (kind, usable, ready, busy) => {
     for (const part of all("[data-kind]")) part.hidden = part.dataset.kind !== kind;
-    for (const section of all("fieldset")) section.disabled = !usable;
+    for (const section of all("aside fieldset")) section.disabled = !usable;
     Object.assign($("#fuse"), { hidden: ready || kind === "frame", disabled: busy, className: "primary" });
   },
 );
@@ -87,8 +88,8 @@ watch(
 );
 
 watch(
-  ({ stack }) => [stack?.strokes.length, stack?.project],
-  (count, file) => {
-    $("#saved").textContent = count ? `${counted(count, "stroke")}, saved in ${file}` : "Strokes are saved as you paint.";
+  ({ stack }) => [stack?.strokes.length, stack?.skipped, stack?.project],
+  (count, skipped, file) => {
+    $("#saved").textContent = count ? `${counted(count, "stroke")}${skipped ? ` (${skipped} skipped)` : ""}, saved in ${file}` : "Strokes are saved as you paint.";
   },
 );

@@ -68,6 +68,7 @@ async function texture({ name, width, height, tile, overlap, levels }) {
 async function load(result) {
   if (!gl) start();
   const [{ rows, columns, depths }, picture] = await Promise.all([request(`results/${result.name}/relief`), texture(result)]);
+  if (result.name !== state.result?.name) return;
   const nodes = depths.flatMap((depth, n) => [(n % columns) / (columns - 1), Math.floor(n / columns) / (rows - 1), depth]);
   const corners = depths.flatMap((_, n) =>
     n < columns || n % columns === 0 ? [] : [n, n - 1, n - columns, n - 1, n - columns, n - columns - 1],
@@ -77,13 +78,15 @@ async function load(result) {
   gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, picture);
   gl.generateMipmap(gl.TEXTURE_2D);
   const longest = Math.max(result.width, result.height);
-  model = { count: corners.length, width: result.width / longest, height: result.height / longest };
+  model = { name: result.name, count: corners.length, width: result.width / longest, height: result.height / longest };
   draw();
   $("#stage").dataset.relief = result.name;
 }
 
 function draw() {
-  if (!model || !state.relief) return;
+  const isCurrent = Boolean(model) && model.name === state.result?.name;
+  canvas.hidden = !isCurrent;
+  if (!isCurrent || !state.relief) return;
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pixels = pose.zoom * Math.min(width / model.width, height / model.height);
@@ -112,11 +115,13 @@ $("#relief-height").oninput = draw;
 addEventListener("resize", draw);
 
 watch(
-  ({ relief, result, stack }) => [relief && result?.name, stack?.strokes.length],
+  ({ relief, result, stack }) => [relief && result?.name, stack?.strokes.length, result?.look.name],
   (name) => {
     $("#relief").hidden = !name;
+    draw();
     if (!name) return;
     load(state.result).catch((error) => {
+      if (name !== state.result?.name) return;
       update({ relief: false });
       complain(error);
     });

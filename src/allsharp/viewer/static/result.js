@@ -27,15 +27,15 @@ function noteChanges(now) {
 }
 
 watch(
-  ({ result, stack }) => [result?.name, stack?.strokes.length, stack?.strokes.at(-1)],
-  async (name, count) => {
+  ({ result, stack }) => [result?.name, stack?.strokes.length, result?.look.name, stack?.strokes.at(-1)],
+  async (name, count, look) => {
     noteChanges(state.stack?.strokes ?? []);
     const known = changes;
     const revision = (box) => known.findLastIndex((change) => meet(box, change));
     loading = picture.show(name ? tiles(state.result, "result", revision) : null);
     if (!(await loading)) return;
     update({ shown: name ?? null });
-    Object.assign($("#stage").dataset, { result: name ?? "", strokes: count });
+    Object.assign($("#stage").dataset, { result: name ?? "", strokes: name ? count : "", look });
   },
 );
 

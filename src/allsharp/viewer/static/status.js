@@ -2,7 +2,7 @@
 
 import { act } from "./api.js";
 import { $, capitalised } from "./dom.js";
-import { say } from "./message.js";
+import { dismiss, dismissProblem, say } from "./message.js";
 import { stacking, state, watch } from "./store.js";
 
 const preview = $("#preview");
@@ -10,11 +10,12 @@ const preview = $("#preview");
 function emptiness() {
   const { session, stack, result, connected } = state;
   if (!connected) {
-    return ["The viewer has stopped", "Your strokes are saved. Run allsharp view again, and open its new address.", true];
+    return ["The viewer has stopped", "Your strokes are saved. Start allsharp again, and use the page that it opens.", true];
   }
   if (result) return [];
   if (!session || session.job) return [stack ? "Stacking" : "Opening", "", false];
   if (session.error) return [stack ? "These frames could not be stacked" : "This stack could not be opened", session.error, true];
+  if (!stack) return ["This stack is not open", "Press Stack to open it.", false];
   return ["Nothing is stacked yet", "Tick the frames to include, choose a method, and press Stack.", false];
 }
 
@@ -40,9 +41,15 @@ watch(
   },
 );
 
+// What was said of one stack or page means nothing on the next.
+watch(({ session, stack }) => [session?.page, session?.place, stack?.name], dismiss);
+watch(
+  ({ connected }) => [connected],
+  (connected) => (connected || state.session?.page === "stack" ? dismissProblem() : say(emptiness().slice(0, 2).join(". "), { failed: true })),
+);
 watch(
   ({ session }) => [session?.error],
-  (error) => error && state.result && say(error, { failed: true }),
+  (error) => (error && (state.result || state.session.page !== "stack") ? say(error, { failed: true }) : dismissProblem()),
 );
 
 // The preview stays until the tiles of the result are there to take its place.

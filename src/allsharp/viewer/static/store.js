@@ -7,7 +7,7 @@ export const state = {
   connected: true,
   shown: null, // the name of the result that is on the screen
 
-  method: "auto", // these two wait for the Stack button
+  options: {}, // these two wait for the Stack button
   leftOut: [],
 
   tool: "inspect",
@@ -20,6 +20,7 @@ export const state = {
   frame: 0,
   slab: [0, 0],
   otherMethod: "pyramid",
+  unreadable: null, // the name of a source whose tiles failed
 
   wipe: false,
   wipeAt: 0.5,

@@ -1,6 +1,6 @@
 // The verdict's reasons, each with places to jump to, and what screening did.
 
-import { $, capitalised, element } from "./dom.js";
+import { $, capitalised, counted, element } from "./dom.js";
 import { update, watch } from "./store.js";
 import { goTo } from "./view.js";
 
@@ -20,6 +20,8 @@ watch(
     $("#grade").textContent = $("#grade").dataset.grade = grade;
     const otherwise = grade ? "No faults were found in the shooting." : "Not judged.";
     $("#reasons").replaceChildren(...(reasons.length ? reasons.map(reason) : [element("li", {}, otherwise)]));
-    $("#notices").replaceChildren(...notices.map((text) => element("li", {}, text)));
+    $("#notices").hidden = !notices.length;
+    $("#notices summary").textContent = counted(notices.length, "note");
+    $("#notices ul").replaceChildren(...notices.map((text) => element("li", {}, text)));
   },
 );

@@ -1,6 +1,6 @@
 // Zoom and position. The source has a viewer of its own, which follows the result's.
 
-import { $ } from "./dom.js";
+import { $, element } from "./dom.js";
 import { state, watch } from "./store.js";
 
 const MARGIN = 16;
@@ -57,20 +57,42 @@ export const magnification = () => (toStage(1, 0)[0] - toStage(0, 0)[0]) * devic
 const rectangle = ({ left, top, width, height }) =>
   new OpenSeadragon.Rect(left, top, width, height).times(1 / state.result.width);
 
+let fitted = false; // and so to be fitted again when the stage changes size
+
 export function fit(immediately = false) {
+  fitted = true;
   viewport.fitBounds(rectangle({ ...state.result, left: 0, top: 0 }), immediately);
 }
 
-export const zoomBy = (factor) => viewport.zoomBy(factor).applyConstraints();
-export const actualPixels = () => viewport.zoomTo(viewport.getZoom(true) / magnification());
-export const clearOutline = () => viewer.clearOverlays();
+export function zoomBy(factor) {
+  fitted = false;
+  viewport.zoomBy(factor).applyConstraints();
+}
+
+/** At a whole magnification, pixels that straddle the screen's own would be blurred. */
+function snapToPixels() {
+  if (!state.result || Math.abs(magnification() - Math.round(magnification())) > 1e-6) return;
+  const off = toStage(0, 0).map((place) => place - Math.round(place * devicePixelRatio) / devicePixelRatio);
+  if (Math.hypot(...off) > 1e-6) viewport.panBy(viewport.deltaPointsFromPixels(new OpenSeadragon.Point(...off), true), true);
+}
+
+export function actualPixels() {
+  fitted = false;
+  viewport.panTo(viewport.getCenter(), true).zoomTo(viewport.getZoom(true) / magnification(), null, true);
+  snapToPixels();
+}
+
+export function clearOutline() {
+  for (const each of [viewer, sourceViewer]) each.clearOverlays();
+}
 
 export function goTo(region) {
   const box = rectangle(region);
   const room = Math.max(0.15 * Math.max(box.width, box.height), 60 / state.result.width);
+  fitted = false;
   viewport.fitBounds(new OpenSeadragon.Rect(box.x - room, box.y - room, box.width + 2 * room, box.height + 2 * room));
   clearOutline();
-  viewer.addOverlay(Object.assign(document.createElement("div"), { className: "region" }), box);
+  for (const each of [viewer, sourceViewer]) each.addOverlay(element("div", { className: "region" }), box);
 }
 
 function keepTogether() {
@@ -94,6 +116,12 @@ function showZoom() {
 for (const each of [viewer, sourceViewer]) each.addHandler("viewport-change", keepTogether);
 sourceViewer.world.addHandler("add-item", keepTogether);
 viewer.addHandler("update-viewport", showZoom);
+viewer.addHandler("animation-finish", snapToPixels);
+for (const name of ["canvas-drag", "canvas-scroll", "canvas-pinch"]) {
+  viewer.addHandler(name, ({ preventDefaultAction }) => (fitted &&= Boolean(preventDefaultAction)));
+}
+// OpenSeadragon sets a zoom of its own after this event.
+viewer.addHandler("after-resize", () => queueMicrotask(() => state.result && fitted && fit(true)));
 $("#zoom-fit").onclick = () => fit();
 $("#zoom-actual").onclick = actualPixels;
 
