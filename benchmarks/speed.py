@@ -35,9 +35,7 @@ def main():
     parser.add_argument("--format", default="jpg")
     parser.add_argument("--alone", action="store_true", help="without FocusWeave")
     arguments = parser.parse_args()
-    print(
-        "| Stack | Frames | MP | allsharp | FocusWeave | Ratio | MP/s a core | Memory | FocusWeave's |"
-    )
+    print("| Stack | Frames | MP | allsharp | FocusWeave | Ratio | MP/s a core | Memory | Peer's |")
     print("|---|" + "--:|" * 8)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
