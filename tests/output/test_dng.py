@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import rawpy
 import tifffile
+from click.testing import CliRunner
 from io_samples import SENSITIVITY, write_dng
 from PIL.ExifTags import Base
 from scenes import psnr, save_frames, sweep, texture
 
 import allsharp
+from allsharp.cli.main import main
 from allsharp.io.raw import dng, libraw
 from allsharp.simulate import sensor, simulate, write_scenes
 
@@ -122,6 +124,14 @@ def test_a_chosen_white_balance_is_only_noted(tmp_path):
     )
     with rawpy.imread(str(tmp_path / "out.dng")) as raw:
         assert raw.camera_whitebalance[:3] == pytest.approx([1, 1, 4])
+
+
+def test_a_batch_writes_dng(shoot, tmp_path):
+    arguments = ["batch", str(shoot / "frames"), "-o", str(tmp_path), "--format", "dng"]
+    outcome = CliRunner().invoke(main, [*arguments, "--workers", "1"])
+    assert outcome.exit_code == 0, outcome.output
+    [path] = tmp_path.glob("*.dng")
+    assert stored(path).shape[2] == 3
 
 
 def test_what_a_dng_cannot_hold_is_refused(shoot, tmp_path):

@@ -85,7 +85,7 @@ def encode(picture: Pixels, metadata: Metadata | None, encoding: Encoding) -> by
 
 def write(
     file: IO[bytes],
-    read: Read,
+    read: Read | Sequence[Read],
     shape: tuple[int, ...],
     dtype: np.dtype[Any],
     metadata: Metadata | None,
@@ -94,25 +94,27 @@ def write(
     independent: bool = False,
     threads: int | None = 1,
 ) -> None:
-    """One page of (H, W, C) `shape`. `independent` channels are neither colour nor alpha."""
+    """A page of (H, W, C) `shape` for each `read`. `independent` channels are not colours."""
+    pages = read if isinstance(read, Sequence) else [read]
     channels, packing = shape[2], Packing(shape, dtype, compression)
-    big = math.prod(shape) * dtype.itemsize > CLASSIC_BYTES
+    big = len(pages) * math.prod(shape) * dtype.itemsize > CLASSIC_BYTES
     with (
         Workers(threads) as workers,
         tifffile.TiffWriter(file, bigtiff=big, byteorder="<", ome=False) as writer,
     ):
-        writer.write(
-            packing.segments(read, workers),
-            shape=shape if channels > 1 else shape[:2],
-            dtype=dtype,
-            photometric="rgb" if channels in (3, 4) and not independent else "minisblack",
-            planarconfig="contig" if channels > 1 else None,
-            extrasamples=["unassalpha"] if channels in (2, 4) and not independent else None,
-            metadata=None,
-            **packing.settings,
-            **(described(metadata) if metadata else {"software": False}),
-        )
-    attach(file, [(0, metadata)] if metadata else [])
+        for page in pages:
+            writer.write(
+                packing.segments(page, workers),
+                shape=shape if channels > 1 else shape[:2],
+                dtype=dtype,
+                photometric="rgb" if channels in (3, 4) and not independent else "minisblack",
+                planarconfig="contig" if channels > 1 else None,
+                extrasamples=["unassalpha"] if channels in (2, 4) and not independent else None,
+                metadata=None,
+                **packing.settings,
+                **(described(metadata) if metadata else {"software": False}),
+            )
+    attach(file, [(page, metadata) for page in range(len(pages))] if metadata else [])
 
 
 def described(metadata: Metadata, more: ifd.Directory | None = None) -> dict[str, Any]:

@@ -133,7 +133,9 @@ class Extras(Encoding):
 class Series(Declared):
     """The keywords of `Result.export`."""
 
-    aligned: Path | None = _folder("Also write the aligned frames.")
+    aligned: Path | None = _folder(
+        "Also write the aligned frames; as its pages, if this names a .tif."
+    )
     slabs: Path | None = _folder("Also write fused sub-stacks.")
     slab_size: int = option(
         10, "Frames in each slab.", kind=int, least=1, metavar="N", section=OUTPUTS

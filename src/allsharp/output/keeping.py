@@ -1,5 +1,6 @@
 """The pictures that are kept, as against those that are only shown: their type and metadata."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -57,8 +58,8 @@ class Keeper:
     def write(self, path: Path, file: Path, read: Read, whole: Region, count: int | None) -> None:
         """Put into `file` what belongs at `path`. A TIFF is never whole in memory."""
         frames, metadata = self.sources.frames, self.described(count)
-        threads = self.sources.budget.threads
         if negative.is_dng(path):
+            threads = self.sources.budget.threads
             negative.check(path, frames, self.encoding)
             packed = self.encoding.compression not in ("auto", "none")
             negative.write(file, read, whole, frames, metadata, compressed=packed, threads=threads)
@@ -69,23 +70,34 @@ class Keeper:
             picture = gathered(read, whole) if is_converted else read(whole)
             file.write_bytes(writing.encode_for(path, picture, metadata, self.encoding))
             return
+        self._write_tiff(path, file, [read], whole, metadata)
+
+    def write_whole(self, path: Path, file: Path, picture: Pixels, count: int | None) -> None:
+        pixels = np.atleast_3d(picture)
+        self.write(path, file, lambda at: pixels[at.slices], Region(0, 0, *pixels.shape[:2]), count)
+
+    def write_pages(self, path: Path, file: Path, reads: Sequence[Read], whole: Region) -> None:
+        """Aligned frames as one TIFF."""
+        pages = [self.reader(path, read) for read in reads]
+        self._write_tiff(path, file, pages, whole, self.described(None))
+
+    def _write_tiff(
+        self, path: Path, file: Path, pages: list[Read], whole: Region, metadata: Metadata
+    ) -> None:
         from allsharp.io import tiff_writing
 
+        frames = self.sources.frames
         with file.open("w+b") as stream:
             tiff_writing.write(
                 stream,
-                read,
+                pages,
                 (*whole.shape, len(frames.roles)),
                 self._type(path),
                 metadata,
                 self.encoding.compression,
                 independent=frames.roles[0] == "independent",
-                threads=threads,
+                threads=self.sources.budget.threads,
             )
-
-    def write_whole(self, path: Path, file: Path, picture: Pixels, count: int | None) -> None:
-        pixels = np.atleast_3d(picture)
-        self.write(path, file, lambda at: pixels[at.slices], Region(0, 0, *pixels.shape[:2]), count)
 
     def _type(self, path: Path) -> np.dtype[Any]:
         return writing.stored_type(path, self.sources.frames.dtype, self.encoding.bits)

@@ -16,7 +16,10 @@ from allsharp.tiles import Region
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """Pictures are like `Result.image`, pixel for pixel. Positions count along the focus order."""
+    """Pictures lie on `Result.image`, pixel for pixel. Positions count along the focus order.
+
+    They have the frames' values, so those of RAW have yet to be `Frames.developed`.
+    """
 
     frames: Frames
     survey: Survey

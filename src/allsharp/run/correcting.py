@@ -56,4 +56,5 @@ def _raw_like(frames: Frames, source: Any) -> Frames:
     shots = io.open_frames(source, **reading)
     if frames.development and not shots.development:
         raise InputError(f"{shots[0].name}: is not RAW as the frames are; give its RAW file")
-    return shots.replaced(list(shots), options)
+    # The survey asks for them again by the stack's own word for that balance.
+    return shots.replaced(list(shots), replace(shots.options, white_balance=options.white_balance))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from allsharp import io
+from allsharp.base.files import folded
 from allsharp.base.progress import Progress
 from allsharp.errors import OutputError
 from allsharp.io.frames import Frames
@@ -84,6 +85,9 @@ class Job:
                 f"{folder}: cannot hold the frames of {len(stacks)} stacks; "
                 "leave it out, or use allsharp batch"
             )
+        named = {folded(str(path.resolve())) for path in outputs.paths.values()}
+        if exports.pages and folded(str(exports.pages.resolve())) in named:
+            raise OutputError(f"{exports.pages}: is named for two outputs; give each its own file")
         exports.check(len(frames), overwrite=overwrite, inputs=frames.paths)
         exports.check_room(frames, budget)
         return cls(run, stacks, outputs, exports, overwrite)

@@ -84,7 +84,7 @@ class Development:
         exposure = 2.0**self.options.raw_exposure
         light = _decoded(shares) * self.gains.max() * exposure
         if self.options.raw_look == "flat":
-            return np.minimum(light, 1)
+            return np.asarray(np.minimum(light, 1))
 
         def response(amount: Doubles | float) -> Doubles:
             power = np.power(amount * 2.0**self.baseline / _HALFWAY, _CONTRAST)
