@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from allsharp.cli.terminal import plain
 from allsharp.options.declaring import SECTIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -39,6 +41,35 @@ def paths_argument(
 
 
 inputs_argument = paths_argument("inputs", "INPUT...", required=True)
+
+
+def lines_of(path: Path) -> list[str]:
+    """Those that are not empty, of a file in UTF-8, or of the standard input for "-"."""
+    try:
+        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+    except OSError as error:
+        raise click.ClickException(plain(f"{path}: {error.strerror}; check the path")) from error
+    if b"\0" in data:
+        raise click.ClickException(plain(f"{path}: is not a list; give text in UTF-8"))
+    lines = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").split("\n")
+    return list(filter(None, lines))
+
+
+def _named_in(context: click.Context, _: object, path: Path | None) -> tuple[Path, ...]:
+    if path is None or context.resilient_parsing:
+        return ()
+    if not (lines := lines_of(path)):
+        raise click.ClickException(plain(f"{path}: names no files; give one on each line"))
+    return tuple(map(Path, lines))
+
+
+files_from_option = click.option(
+    "--files-from",
+    type=PATH,
+    metavar="FILE",
+    callback=_named_in,
+    help="Take the inputs from this list, one on each line; - is the standard input.",
+)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]

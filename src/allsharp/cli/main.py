@@ -4,17 +4,19 @@ import gc
 import importlib
 import io
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from allsharp.base.process import tune
+from allsharp.cli.common import lines_of
 from allsharp.cli.terminal import notice, show_log
 from allsharp.errors import OUT_OF_MEMORY, AllsharpError, OptionError, is_out_of_memory
 from allsharp.version import __version__
 
-COMMANDS = ("stack", "batch", "view", "retouch", "info", "demo", "score", "evaluate", "simulate",
-            "dictionaries", "train", "ablate")  # fmt: skip
+COMMANDS = ("stack", "batch", "view", "retouch", "plugin", "info", "demo", "score", "evaluate",
+            "simulate", "dictionaries", "train", "ablate")  # fmt: skip
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
@@ -27,6 +29,11 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"allsharp.cli.{cmd_name}").command
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if len(args) == 1 and args[0].startswith("@"):  # no shell has had its way with these
+            args = lines_of(Path(args[0][1:]))
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

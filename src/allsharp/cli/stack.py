@@ -8,6 +8,7 @@ import click
 from allsharp.cli.common import (
     PATH,
     Sectioned,
+    files_from_option,
     overwrite_option,
     paths_argument,
 )
@@ -24,7 +25,7 @@ from allsharp.options import Extras, InputOptions, NetworkSettings, Options, Ser
     required=True,
     type=PATH,
     metavar="FILE",
-    help="The picture to write: .jpg, .png, .tif, .ome.tif or .ome.zarr.",
+    help="The picture to write: .jpg, .png, .tif, .ome.tif, .ome.zarr or, from RAW, .dng.",
 )
 @click.option(
     "--recipe",
@@ -32,10 +33,25 @@ from allsharp.options import Extras, InputOptions, NetworkSettings, Options, Ser
     metavar="REPORT",
     help="Make the picture of a .json report again; INPUT then says where its files have moved.",
 )
+@files_from_option
+@click.option(
+    "--progress",
+    "form",
+    type=click.Choice(("bar", "json")),
+    default="bar",
+    show_default=True,
+    help="A bar on a terminal, or a line of JSON for each step, for programs.",
+)
 @overwrite_option
 @options_of(Options, InputOptions, Extras, Series, NetworkSettings, SparseSettings)
 def command(
-    inputs: tuple[Path, ...], output: Path, recipe: Path | None, overwrite: bool, **options: Any
+    inputs: tuple[Path, ...],
+    output: Path,
+    recipe: Path | None,
+    files_from: tuple[Path, ...],
+    form: str,
+    overwrite: bool,
+    **options: Any,
 ) -> None:
     """Fuse frames into one sharp picture.
 
@@ -50,6 +66,7 @@ def command(
     from allsharp.run.job import Job, sorted_out
     from allsharp.survey.verdict import headline
 
+    inputs += files_from
     if not (inputs or recipe):
         raise click.UsageError("Missing argument 'INPUT...'.")
     outputs, exports, keywords = sorted_out(output, given(options))
@@ -63,7 +80,7 @@ def command(
         run = Run(inputs, keywords)
         stacks, protected = run.stacks(), []
     job = Job.prepare(run, stacks, outputs, exports, overwrite=overwrite, protected=protected)
-    with progress_bar() as progress:
+    with progress_bar(form) as progress:
         reports = job.do(progress, earlier.replay if recipe else Run.stack)
     for text in dict.fromkeys(text for report in reports for text in report["notices"]):
         notice(text)

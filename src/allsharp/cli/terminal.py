@@ -1,5 +1,6 @@
 """Notices and progress, on stderr."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,9 +32,19 @@ def show_log() -> None:
     logger.handlers, logger.propagate = [Notices()], False
 
 
+def _print_step(stage: str, done: int, total: int) -> None:
+    notice(json.dumps({"stage": stage, "done": done, "total": total}))
+
+
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
-    """A callback that draws a bar with the time left, or None where stderr is no terminal."""
+def progress_bar(form: str = "bar") -> Iterator[Progress | None]:
+    """A callback that draws a bar with the time left, or None where stderr is no terminal.
+
+    In the `form` "json", it prints a line for each step instead, wherever stderr goes.
+    """
+    if form == "json":
+        yield _print_step
+        return
     if not sys.stderr.isatty():
         yield None
         return

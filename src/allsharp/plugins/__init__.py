@@ -1,0 +1,1 @@
+"""Plug-ins for darktable and Lightroom Classic, which pass a list of files to the command."""
