@@ -140,3 +140,11 @@ def test_dim_fluorescence_beats_a_maximum_projection():
     fused, projected = allsharp.stack(frames, axes="ZYX").image, frames.max(axis=0)
     assert fused[:, 130:].mean() == pytest.approx(5, abs=0.15)
     assert psnr(fused[:, :96], light[6][:, :96]) > psnr(projected[:, :96], light[6][:, :96]) + 4
+
+
+def test_a_bright_line_at_the_sensors_edge_draws_no_islands_in_an_empty_field():
+    rng = np.random.default_rng(0)
+    planes = rng.normal(60, 1.5, (9, 192, 256))
+    planes[..., 0] += 8 * np.arange(9)[:, None]
+    index = allsharp.stack(planes.round().astype(np.uint8), axes="ZYX").index
+    assert (index[:, 24:] == 4).all()

@@ -33,12 +33,14 @@ from allsharp.tiles import Region
 _LEVELS, _GRID, _MARGIN = 5, 32, 288
 _TILE, _TILE_MARGIN = (192, 768), 16
 _NOISE_SAMPLE = 640
+_RIM = 4  # samples of level 1: a block of JPEG, and the reach of the filters
+_RIM_EXCESS = 3  # the most energy there, over that just inside
 
 _FLOOR = 0.02  # of the noise's variance
 _MIDDLE_SHARE, _COARSE_SHARE = 0.02, 0.1  # of the two coarser bands, which see fainter texture
 _DOUBTFUL, _SURE = 1.0, 2.5  # log(greatest / least energy), in the window of level 1
 _STEADINESS = (0.66, 1, 2, 4, 8)  # of that ratio in noise, by level
-_HALO = 0.4  # below this share of the energy nearby, a peak may be the rim of another's blur
+_HALO = 0.25  # below this share of the energy nearby, a peak may be the rim of another's blur
 _ROUNDING = 50.0  # the energy that compressing 8-bit pictures can make up, in levels squared
 _DOUBT = 1e-3  # the weight of the middle plane, which is used where nothing near is sure
 _FILL = 2.0  # a blur, in samples of the last level
@@ -112,7 +114,7 @@ class _Sweep:
         sums = self._stack.workers.map(partial(self._add_tile, frame), self._tiles)
         if isinstance(self._stack, ScoredStack):
             self._stack.energies[frame.position] += np.sum(sums, axis=0)
-        energy: Pixels = self._energy
+        energy = _tamed_rim(self._energy)
         for peaks in self._levels[2:]:
             energy = cv2.pyrDown(energy)
             peaks.add(energy, frame.position)
@@ -191,9 +193,19 @@ class _Sweep:
         contrast = np.log(peaks.best / peaks.least) * _STEADINESS[level]
         trust: Floats = ((contrast - _DOUBTFUL) / (_SURE - _DOUBTFUL)).clip(0, 1) ** 2
         if self._false:
-            rise = (peaks.best - peaks.least) * _STEADINESS[level]
-            trust *= np.maximum(np.minimum(rise / self._false, 1) ** 2, expected)
+            rise = (peaks.best - peaks.least) * _STEADINESS[level] / self._false
+            # None at all for a small rise, or it would outweigh the doubt in an empty area.
+            trust *= np.maximum((2 * rise - 1).clip(0, 1) ** 2, expected)
         return trust
+
+
+def _tamed_rim(energy: Pixels) -> Pixels:
+    """A sensor's outermost line may be too bright; large windows would spread its false edge."""
+    if min(energy.shape) <= 4 * _RIM:
+        return energy
+    inner = energy[_RIM:-_RIM, _RIM:-_RIM]
+    mirrored = cv2.copyMakeBorder(inner, _RIM, _RIM, _RIM, _RIM, cv2.BORDER_REFLECT)
+    return np.asarray(np.minimum(energy, _RIM_EXCESS * mirrored))
 
 
 @kernel
