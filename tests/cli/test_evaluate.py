@@ -176,3 +176,25 @@ def test_bad_requests_get_one_line_and_write_nothing(line, status, words):
 def test_progress_can_cancel():
     with pytest.raises(Cancelled):
         evaluate("data", outputs=["theirs"], progress=lambda stage, done, total: done < 1)
+
+
+def test_saved_pictures_score_as_they_did_and_are_not_overwritten_as_inputs():
+    run("data --method depth --metric Q_AB/F --save-pictures --no-pictures")
+    (first,) = table("summary.csv")
+    decided = cv2.imread("evaluation/maps/depth/one.png", cv2.IMREAD_UNCHANGED)
+    assert decided[:, :30].mean() < 30 < 225 < decided[:, 66:].mean()
+    again = "data --outputs evaluation/fused/depth --metric q_abf --overwrite"
+    assert "holds one of the inputs" in run(f"{again} --save-pictures").stderr
+    run(again)
+    assert table("summary.csv")[0]["q_abf"] == first["q_abf"]
+
+
+def test_tables_for_a_paper_mark_the_best_and_keep_names_as_text():
+    run(r"data --method depth --outputs [a|b_\x&=theirs --metric q_abf,q_cv --no-pictures")
+    best, other = ([float(row[name]) for name in ("q_abf", "q_cv")] for row in table("summary.csv"))
+    markdown, latex = (Path(f"evaluation/summary.{e}").read_text("utf-8") for e in ("md", "tex"))
+    assert markdown.startswith("| Method | Q_AB/F \u2191 | Q_CV \u2193 |\n")
+    assert f"| depth | **{best[0]:.4f}** |" in markdown
+    assert rf"| \[a\|b\_\\x\& | {other[0]:.4f} |" in markdown
+    assert rf"{{depth}} & \textbf{{{best[0]:.4f}}}" in latex
+    assert r"{[a\textbar{}b\_\textbackslash{}x\&} & " in latex

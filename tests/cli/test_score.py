@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 from click.testing import CliRunner
+from scenes import motion, save_frames, sweep, texture
 
 from allsharp.cli.main import main
 from allsharp.io import write_picture
@@ -76,3 +77,20 @@ def test_a_simulation_s_truth_and_depth_are_not_taken_for_frames(pictures, tmp_p
     for arguments in (["score", "f.png", "."], ["stack", ".", "-o", "out.png"]):
         result = CliRunner().invoke(main, arguments)
         assert (result.exit_code, result.stderr) == (1, "error: .: is a simulation; give frames\n")
+
+
+def test_the_papers_names_are_taken_and_a_clash_is_told(pictures):
+    result = run("f.png a.png b.png --json --metric Q_AB/F,Q^{AB/F},Q_PWW,Q_cv")
+    assert list(json.loads(result.stdout)) == ["q_abf", "q_m", "q_cv"]
+    assert result.stderr.endswith("the PATN paper's Q_cv is Cvejic's, which is q_c\n")
+    assert not run("f.png a.png b.png --metric q_cv").stderr
+
+
+def test_a_cropped_result_is_told_remedies_that_work(pictures, tmp_path):
+    save_frames(tmp_path / "in", sweep(texture(), 3, motions=[motion(x) for x in (-4, 0, 4)]))
+    stack = "stack in -o out.png --method pyramid --overwrite "
+    CliRunner().invoke(main, stack + "--aligned moved")
+    assert "was cropped by allsharp stack" in run("out.png in").stderr
+    assert run("out.png moved --metric sf").exit_code == 0
+    CliRunner().invoke(main, stack + "--align none --no-crop")
+    assert run("out.png in --metric sf").exit_code == 0

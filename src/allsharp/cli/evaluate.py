@@ -12,7 +12,7 @@ from allsharp.cli.terminal import notice, plain, progress_bar
 from allsharp.options import ALIGNMENTS, DEVICES, METHODS
 
 if TYPE_CHECKING:
-    from allsharp.evaluate import Evaluation
+    from allsharp.evaluate import Evaluation, SceneResult
 
 
 @click.command("evaluate")
@@ -49,9 +49,14 @@ if TYPE_CHECKING:
     default="evaluation",
     show_default=True,
     metavar="DIR",
-    help="The folder for summary.csv, scores.csv and report.html.",
+    help="The folder for report.html and the tables: CSV, Markdown and LaTeX.",
 )
 @click.option("--no-pictures", is_flag=True, help="Leave the scenes' pictures out of the page.")
+@click.option(
+    "--save-pictures",
+    is_flag=True,
+    help="Also write each fused picture to DIR/fused, and its decision map to DIR/maps.",
+)
 @click.option("--device", type=click.Choice(DEVICES), default="cpu", help="Where methods run.")
 @overwrite_option
 @threads_option
@@ -63,6 +68,7 @@ def command(
     align: str,
     folder: Path,
     no_pictures: bool,
+    save_pictures: bool,
     device: str,
     overwrite: bool,
     threads: int | None,
@@ -80,11 +86,21 @@ def command(
     """
     from allsharp.evaluate import MethodEntrant, OutputsEntrant, evaluate, open_dataset
     from allsharp.reports.comparison import Report
+    from allsharp.reports.pictures import Pictures
 
     own = [MethodEntrant.parse(text) for text in methods]
     others = [OutputsEntrant.parse(text) for text in outputs]
     scenes = open_dataset(dataset, ignore=[folder, *(other.folder for other in others)])
     report = Report(folder, overwrite=overwrite)
+    inputs = [dataset, *(other.folder for other in others)]
+    pictures = Pictures(folder, overwrite=overwrite, inputs=inputs) if save_pictures else None
+
+    def keep(scene: "SceneResult") -> None:
+        if not no_pictures:
+            report.add_scene(scene)
+        if pictures:
+            pictures.add_scene(scene)
+
     with progress_bar() as progress:
         evaluation = evaluate(
             scenes,
@@ -95,14 +111,15 @@ def command(
             threads=threads,
             device=device,
             progress=progress,
-            on_scene=None if no_pictures else report.add_scene,
+            on_scene=keep,
         )
     if evaluation.rows:
         _print_table(evaluation)
         for note in evaluation.notes:
             notice(note)
         report.write(evaluation)
-        notice(f"wrote {', '.join(map(str, report.paths))}")
+        written = *report.paths, *(pictures.folders if pictures and own else ())
+        notice(f"wrote {', '.join(map(str, written))}")
     for problem in evaluation.problems:
         notice(f"error: {problem}")
     if evaluation.problems:
@@ -116,7 +133,7 @@ def _print_table(evaluation: "Evaluation") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from allsharp.reports.comparison import figure
+    from allsharp.reports.typeset import figure
 
     standings = evaluation.standings.values()
     table = Table("mean (rank)", "better", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

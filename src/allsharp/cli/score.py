@@ -1,6 +1,9 @@
 """`allsharp score`: the fusion metrics of one picture."""
 
 import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -8,6 +11,7 @@ import click
 from allsharp.cli.common import PATH, offering, paths_argument
 from allsharp.cli.declared import threads_option
 from allsharp.cli.terminal import notice, progress_bar
+from allsharp.errors import InputError
 
 # Repeated from allsharp.metrics, which loads numerical libraries.
 METRIC_NAMES = (
@@ -34,7 +38,13 @@ METRIC_NAMES = (
 
 
 def _split(context: click.Context, option: object, values: tuple[str, ...]) -> list[str] | None:
-    return [name.strip().lower() for value in values for name in value.split(",")] or None
+    names = [name.strip() for value in values for name in value.split(",")]
+    if set(names) - set(METRIC_NAMES) and not context.resilient_parsing:
+        from allsharp.metrics.table import clashes
+
+        for line in clashes(names):
+            notice(line)
+    return names or None
 
 
 metric_option = click.option(
@@ -44,7 +54,8 @@ metric_option = click.option(
     callback=_split,
     metavar="NAME,...",
     shell_complete=offering(METRIC_NAMES, several=True),
-    help=f"Compute only some of {', '.join(METRIC_NAMES)}. May be repeated.  [default: all]",
+    help=f"Compute only some of {', '.join(METRIC_NAMES)}, or give a paper's name such as Q_AB/F. "
+    "May be repeated.  [default: all]",
 )
 
 
@@ -72,7 +83,7 @@ def command(
     from allsharp.metrics import METRICS, score, stack_sources
 
     given = stack_sources(sources[0], besides=[fused, truth]) if len(sources) == 1 else sources
-    with progress_bar() as progress:
+    with progress_bar() as progress, _explaining_crops(fused, sources):
         scores = score(
             fused, given, truth=truth, metrics=metrics, threads=threads, progress=progress
         )
@@ -84,3 +95,25 @@ def command(
             click.echo(f"{name:<8}{shown:>12}  {metric.better + ' is better':<19} {metric.meaning}")
     for name, reason in scores.reasons.items():
         notice(f"{name} is undefined: {reason}")
+
+
+@contextmanager
+def _explaining_crops(fused: Path, sources: tuple[Path, ...]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not _was_cropped(fused, sources):
+            raise
+        raise InputError(
+            f"{fused}: was cropped by allsharp stack, so it does not fit its sources; stack them "
+            "with --align none --no-crop, or with --aligned DIR and score against DIR"
+        ) from error
+
+
+def _was_cropped(fused: Path, sources: tuple[Path, ...]) -> bool:
+    from allsharp.io import open_frames
+
+    with suppress(InputError):
+        result, source = open_frames(fused)[0], open_frames(list(sources))[0]
+        return result.is_result and math.prod(result.shape) < math.prod(source.shape)
+    return False

@@ -1,5 +1,6 @@
 """Every metric: its name, its direction, and the family that computes it."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -25,6 +26,11 @@ class Metric:
     needs_truth: bool = False
     undefined: str = "the sources have no detail"
     """Why the formula divides by zero, when it does."""
+
+    @property
+    def symbol(self) -> str:
+        """As papers write it."""
+        return {"entropy": "EN", "q_abf": "Q_AB/F"}.get(self.name, self.name.upper())
 
     def merit(self, value: float) -> float:
         """`value`, turned so that higher is better."""
@@ -64,12 +70,33 @@ METRICS = {
 }
 
 
+_OTHER_NAMES = {"en": "entropy", "h": "entropy", "qsf": "sf", "nmi": "q_mi", "ncie": "q_ncie"}
+_OTHER_NAMES |= {"qg": "q_abf", "rsfe": "q_z", "qpww": "q_m"}
+_CLASHES = {
+    "qcv": "is Chen and Varshney's q_cv here; the PATN paper's Q_cv is Cvejic's, which is q_c",
+    "qsf": "is sf here, as in the PATN paper; the Q_SF of Z. Liu's toolbox is q_z",
+    "qg": "is q_abf here; the Q_G of Z. Liu's toolbox is q_xy",
+}
+
+
+def clashes(names: Iterable[str]) -> list[str]:
+    """A line for each name that papers give to two metrics, unless it is spelt as in `METRICS`."""
+    doubtful = (name for name in names if name not in METRICS and _bare(name) in _CLASHES)
+    return [f"{name} {_CLASHES[_bare(name)]}" for name in dict.fromkeys(doubtful)]
+
+
 def choose(names: Iterable[str] | None, *, truth: bool) -> list[Metric]:
     """The metrics named, in that order. For None, all: PSNR and SSIM only if there is a truth."""
     if names is None:
         return [metric for metric in METRICS.values() if truth or not metric.needs_truth]
-    unique = dict.fromkeys([names] if isinstance(names, str) else names)
-    for name in unique:
-        if name not in METRICS:
+    known = {_bare(name): name for name in METRICS} | _OTHER_NAMES
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if _bare(name) not in known:
             raise OptionError(f"there is no metric {name!r}; choose from {', '.join(METRICS)}")
-    return [METRICS[name] for name in unique]
+    return [METRICS[name] for name in dict.fromkeys(known[_bare(name)] for name in names)]
+
+
+def _bare(name: str) -> str:
+    """Papers write Q_AB/F, QAB/F or Q^{AB/F}."""
+    return re.sub(r"[\W_]", "", name.lower())

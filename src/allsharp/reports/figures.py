@@ -64,8 +64,7 @@ def draw_scene(scene: SceneResult) -> SceneFigures:
     if scorer.truth:
         references.append(("truth", scorer.truth))
     crops = _hardest_places(scene)
-    # Every picture of a scene is taken to be in the colour space of its sources.
-    metadata = open_frames(scene.files[:1])[0].metadata() if scene.files else Metadata()
+    metadata = source_metadata(scene)
 
     def panel(attempt: Attempt) -> Panel:
         grey, depth = attempt.picture.grey, attempt.depth
@@ -87,6 +86,11 @@ def draw_scene(scene: SceneResult) -> SceneFigures:
         [_view(title, picture, crops, metadata) for title, picture in references],
         [panel(attempt) for attempt in scene.attempts],
     )
+
+
+def source_metadata(scene: SceneResult) -> Metadata:
+    """Every picture of a scene is taken to be in the colour space of its sources."""
+    return open_frames(scene.files[:1])[0].metadata() if scene.files else Metadata()
 
 
 def _hardest_places(scene: SceneResult) -> list[Region]:
