@@ -20,7 +20,7 @@ import allsharp
 from allsharp.simulate import simulate
 
 TUNING = 40
-HELD_OUT = range(300, 360)  # seeds below 300 had a say in the rules
+HELD_OUT = range(500, 560)  # seeds below 500 had a say in the rules
 SIDE, SIMULATED = 480, 16
 # Not pictures from a camera: too small, or with planes whose names are not in the order taken.
 UNFIT = ("micro-epfl-skeleton", "micro-fluorescence-cells", "micro-smear-unequal-sizes")

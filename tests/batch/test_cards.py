@@ -90,6 +90,16 @@ def test_a_turntable_whose_rail_goes_to_and_fro_gives_a_stack_for_each_view(tmp_
     assert sizes(shoot(tmp_path / "card", frames, first=1, start=0, pace=3)) == [6, 6, 6]
 
 
+def test_takes_of_three_long_steps_are_neither_shaken_frames_nor_bursts(tmp_path, shared):
+    frames = allsharp.open(shared / "data/stacks/micro-drosophila-eye").take([0, 8, 15])
+    take = [cv2.resize(frame.read(), (480, 361), interpolation=cv2.INTER_AREA) for frame in frames]
+    for view in range(3):
+        turn = cv2.getRotationMatrix2D((240, 180), 5 * view, 1)
+        turned = [cv2.warpAffine(f, turn, (480, 361), borderMode=cv2.BORDER_REFLECT) for f in take]
+        card = shoot(tmp_path / "card", turned, first=1 + 3 * view, start=4 * view)
+    assert sizes(card) == [3, 3, 3]
+
+
 def test_a_shaken_frame_does_not_end_a_sweep(tmp_path):
     frames = swept(0, 7)
     frames[3] = cv2.blur(frames[3], (9, 3))
@@ -103,13 +113,21 @@ def test_the_noise_of_a_frame_without_flash_does_not_end_a_sweep(tmp_path):
     assert sizes(shoot(tmp_path / "card", frames, first=1, start=0)) == [11]
 
 
-def test_a_stall_as_clear_cells_come_into_focus_is_bridged(tmp_path, shared):
+@pytest.fixture
+def clear(shared):
     frames = allsharp.open(shared / "data/stacks/micro-clear-cells")
-    planes = [
-        cv2.resize(frame.read(), (480, 366), interpolation=cv2.INTER_AREA) for frame in frames
-    ]
-    card = shoot(tmp_path / "card", planes[:2], first=1, start=0)
-    assert sizes(shoot(card, planes[2:], first=3, start=30)) == [6]
+    return [cv2.resize(frame.read(), (480, 366), interpolation=cv2.INTER_AREA) for frame in frames]
+
+
+@pytest.mark.parametrize("place", [2, 4])
+def test_a_stall_among_clear_cells_is_bridged(tmp_path, clear, place):
+    card = shoot(tmp_path / "card", clear[:place], first=1, start=0)
+    assert sizes(shoot(card, clear[place:], first=place + 1, start=30)) == [6]
+
+
+def test_takes_of_clear_cells_are_parted_but_their_way_back_is_not(tmp_path, clear):
+    assert sizes(shoot(tmp_path / "takes", clear * 2, first=1, start=0)) == [6, 6]
+    assert sizes(shoot(tmp_path / "back", clear + clear[-2::-1], first=1, start=0)) == [11]
 
 
 @pytest.mark.parametrize("seed", range(3))

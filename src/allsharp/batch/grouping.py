@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from allsharp.batch import refocusing, sweeps
 from allsharp.batch.found import Splitting
-from allsharp.batch.shots import Shot, same_subject
+from allsharp.batch.shots import Shot, faintly_alike, same_subject
 from allsharp.batch.timing import NEIGHBOURS, as_taken, gap, pause_ratio
 
 # In seconds. A pause is also several times the pace of the frames beside it.
@@ -134,7 +134,11 @@ def _subjects(shots: list[Shot]) -> Iterator[tuple[int, str]]:
         )
         ahead, recent = next(links, None), shots[max(reached + 1 - NEIGHBOURS, start) : reached + 1]
         # A frame that is blurred to nothing, or cannot be decoded, stays with its neighbours.
-        if ahead is None and shots[reached + 1].glimpse() and any(map(Shot.glimpse, recent)):
+        differs = ahead is None and shots[reached + 1].glimpse() and any(map(Shot.glimpse, recent))
+        # It takes time to change the subject, so at an even pace a faint likeness will do.
+        if differs and not (
+            sweeps.keeps_pace(shots, reached + 1) and faintly_alike(*shots[reached : reached + 2])
+        ):
             start = reached + 1
             yield start, "the subject changes"
         reached = ahead or reached + 1

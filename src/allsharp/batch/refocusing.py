@@ -13,13 +13,12 @@ import cv2
 import numpy as np
 
 from allsharp.base.pixels import Floats, Pixels
-from allsharp.batch.shots import STUDY, THUMBNAIL, Shot, resemblance
+from allsharp.batch.shots import STUDY, THUMBNAIL, Shot, reverses
 
 _SIDES = STUDY, 4 * STUDY  # a deep field shows its blur only in a larger picture
 _MOST_SHOTS = 5
 _CELLS = 16  # across the longer side
 _MATCHED = 0.8  # the correlation of a cell's coarse detail in the two shots
-_REVERSED = -0.4  # that of a clear specimen on the two sides of its focus
 _OVER_NOISE = 8  # in energy
 _CHANGE, _SHARE = 0.12, 0.1  # the log of a ratio of amplitudes, in this share of the cells
 _PER_EXPOSURE = 0.35  # a darker shot loses detail to noise and compression, a brighter to clipping
@@ -36,6 +35,8 @@ REPEATS = "a burst or repeated shots: the focus does not move"
 class _Change(NamedTuple):
     sharper: bool
     softer: bool
+    is_unclear: bool = False
+    """Whether the two have too little in common to tell, at one exposure."""
 
 
 def why_no_stack(shots: Sequence[Shot]) -> str | None:
@@ -43,7 +44,7 @@ def why_no_stack(shots: Sequence[Shot]) -> str | None:
     visible = _spread(shots)
     if len(visible) < 2:
         return None
-    if any(resemblance(*pair) < _REVERSED for pair in combinations(visible, 2)):
+    if any(reverses(*pair) for pair in combinations(visible, 2)):
         return None
     if all(shot.has_thumbnail for shot in visible) and _focus_moves(visible, THUMBNAIL):
         return None
@@ -67,7 +68,7 @@ def _focus_moves(shots: list[Shot], side: int) -> bool:
         return shots[index].grey(side)
 
     places = range(len(shots))
-    middle, softer_ones = len(shots) // 2, [0] * len(shots)
+    middle, softer_ones, is_unclear = len(shots) // 2, [0] * len(shots), False
     for first, second in sorted(combinations(places, 2), key=lambda pair: middle not in pair):
         pair = grey(first), grey(second)
         if pair[0] is None or pair[1] is None or _is_too_narrow(pair[0]):
@@ -77,9 +78,11 @@ def _focus_moves(shots: list[Shot], side: int) -> bool:
         softer_ones[second] += change.sharper
         # Shake cannot make one part sharper and another softer. A flat subject comes into focus
         # as a whole, so there the sign is that several shots are softer than the best.
-        if all(change) or max(softer_ones) > 1:
+        if (change.sharper and change.softer) or max(softer_ones) > 1:
             return True
-    return False
+        is_unclear |= change.is_unclear
+    # Long steps leave little in common, which shake in one frame does not explain.
+    return is_unclear and any(softer_ones)
 
 
 def _is_too_narrow(grey: Floats) -> bool:
@@ -110,7 +113,7 @@ def _compare(first: Floats, second: Floats) -> _Change:
     if exposure > np.log(_ANOTHER_EXPOSURE):  # the edge of a burnt-out patch is sharp in itself
         clear &= cells((first > _BURNT_OUT).astype(np.float32)) < _SHARE
     if clear.sum() < _FEWEST_CELLS:
-        return _Change(False, False)
+        return _Change(False, False, bool(exposure <= np.log(_ANOTHER_EXPOSURE)))
     # Each is given the other's noise too, so that both have the same.
     before, after = (fines[0] + noises[1]) / coarses[0], (fines[1] + noises[0]) / coarses[1]
     changes = np.log(after / before)[clear] / 2

@@ -24,7 +24,7 @@ from allsharp.survey.screen.sketch import Sketch, likeness
 
 THUMBNAIL, STUDY = 96, 256  # the least pixels across, if the file has them
 _GRID = 6, 8  # cells so large that a hand's shake leaves them much as they were
-_ALIKE, _SAME_PLACES = 0.55, 0.8  # correlations
+_ALIKE, _SAME_PLACES, _REVERSED = 0.55, 0.8, -0.4  # correlations
 _BLANK = 0.002  # contrast, over the mean
 
 
@@ -74,12 +74,21 @@ def resemblance(first: Shot, second: Shot) -> float:
     return 0 if one is None or other is None else likeness(one, [other])
 
 
+def reverses(first: Shot, second: Shot) -> bool:
+    """As a clear specimen does between the two sides of its focus."""
+    return resemblance(first, second) < _REVERSED
+
+
+def faintly_alike(first: Shot, second: Shot) -> bool:
+    return abs(resemblance(first, second)) > _ALIKE / 2
+
+
 def same_subject(first: Shot, second: Shot) -> bool:
     """A clear specimen turns into its negative as focus passes through it.
 
     Half way, it keeps little but the places of its contrast.
     """
-    if (alike := abs(resemblance(first, second))) > _ALIKE or alike < _ALIKE / 2:
+    if (alike := abs(resemblance(first, second))) > _ALIKE or not faintly_alike(first, second):
         return alike > _ALIKE
     sketches = filter(None, (first.glimpse(), second.glimpse()))
     places = [cv2.GaussianBlur(np.abs(s.looks, dtype=np.float32), (0, 0), 2) for s in sketches]

@@ -9,13 +9,13 @@ import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 from typing import Self
 
 import numpy as np
 
 from allsharp.base.pixels import Floats
-from allsharp.batch.shots import Shot, resemblance, same_subject
+from allsharp.batch.shots import Shot, resemblance, reverses, same_subject
 from allsharp.batch.timing import NEIGHBOURS, gap, pause_ratio
 from allsharp.survey.screen.sketch import Sketch
 
@@ -24,6 +24,7 @@ _LONGEST = 500  # frames compared on either side, which keeps the work linear
 # Shares of the change in detail, and of the detail itself, that are seen on both sides of a step.
 _TWICE, _HARDLY_TWICE, _OVER_NOISE = 0.3, 0.15, 0.03
 _NEARER = 0.6  # of a step: a frame that is this near to an earlier one has jumped back to it
+_RETRACED = 0.3  # of a step: how far its two ends may lie from those of its twin
 _SAME_ORDER = 0.5  # a correlation
 _LONG_STEP, _STILL = 2.0, 0.1  # times the steps around
 _HESITATION, _HALT = 1.25, 2.5  # times the pace, or the usual change
@@ -52,7 +53,9 @@ class Series:
         return type(self)([self.shots[index] for index in kept], self.detail[kept])
 
     def distance(self, first: int, second: int) -> float:
-        return float(np.abs(self.detail[first] - self.detail[second]).sum())
+        """A clear specimen has the same detail on both sides of its focus, with opposite signs."""
+        sign = -1 if reverses(self.shots[first], self.shots[second]) else 1
+        return float(np.abs(self.detail[first] - sign * self.detail[second]).sum())
 
     def steps_beside(self, step: int) -> list[float]:
         """The lengths of the two steps on either side."""
@@ -77,8 +80,20 @@ class Series:
         """Whether a frame at the step is much nearer to another frame across it."""
         before, after = self._sides(start, step)
         others = np.vstack([before[:-1] - after[0], after[1:] - before[-1]])
-        nearest = np.abs(others).sum(axis=1).min(initial=np.inf)
-        return bool(nearest < _NEARER * self.distance(step - 1, step))
+        pairs = [(k, step) for k in range(step - len(before), step - 1)]
+        pairs += [(step - 1, k) for k in range(step + 1, step + len(after))]
+        is_near = np.abs(others).sum(axis=1) < _NEARER * self.distance(step - 1, step)
+        # Its negative, beyond a clear specimen's focus, is no return to a frame.
+        return any(
+            resemblance(self.shots[a], self.shots[b]) > 0 for a, b in compress(pairs, is_near)
+        )
+
+    def is_retraced(self, step: int) -> bool:
+        """Whether the same step is also taken the other way, as on a sweep's way back."""
+        start, end = (np.abs(self.detail - self.detail[k]).sum(axis=1) for k in (step - 1, step))
+        other = int((end[:-1] + start[1:]).argmin()) + 1
+        apart = self.distance(other - 1, step) + self.distance(other, step - 1)
+        return apart < _RETRACED * self.distance(step - 1, step)
 
     def leap(self, step: int) -> float:
         """The change in focus, over that of the steps beside it."""
@@ -109,7 +124,14 @@ class Series:
             return True
         before, own, after = self.detail[index - 1 : index + 2]
         lost = np.minimum(before, after) - own
-        return bool(lost.sum() > self.distance(index - 1, index + 1) / 2)
+        is_softer = lost.sum() > self.distance(index - 1, index + 1) / 2
+        return bool(is_softer and not self._recurs(index))
+
+    def _recurs(self, index: int) -> bool:
+        """Whether a frame and the next come again, as the soft start of each short take does."""
+        own, later = (np.abs(self.detail - self.detail[k]).sum(axis=1) for k in (index, index + 1))
+        apart = np.delete(np.maximum(own[:-1], later[1:]), index)
+        return bool(apart.min() < _NEARER * self.distance(index, index + 1))
 
 
 def split(shots: Sequence[Shot]) -> list[int]:
@@ -137,17 +159,23 @@ def goes_on(before: Sequence[Shot], after: Sequence[Shot]) -> bool:
     if len(series.shots) < 3 or not (earlier and later) or series.turn(step) > _LONG_STEP:
         return False
     across, usual = series.distance(step - 1, step), max(series.steps_beside(step))
-    if series.seen_twice(0, step)[0] > _TWICE or across > _LONG_STEP * usual:
+    if (twice := series.seen_twice(0, step)[0]) > _TWICE or across > _LONG_STEP * usual:
         return False
     pause = gap(before[-1], after[0])
     if any(len(side) < 2 or _HALT * gap(*side) > pause for side in (before[-2:], after[:2])):
         # A shot that stands alone, such as a test shot, must lie just one step from the rest.
         return across > usual / _LONG_STEP**2 and not series.jumps_back(0, step)
-    if series.jumps_back(0, step) and series.leap(step) > 1:
+    # After a true jump back, something at least comes into focus again.
+    if twice and series.jumps_back(0, step) and series.leap(step) > 1:
         return False
     # A burst at one focus is no part of the sweep beside it.
     travels = (np.ptp(side, axis=0).sum() for side in np.split(series.detail, [step]))
     return bool(min(travels) > _STILL * usual)
+
+
+def keeps_pace(shots: Sequence[Shot], step: int) -> bool:
+    """Whether the camera's clock shows no halt before `shots[step]`."""
+    return shots[step].time is not None and len(shots) > 2 and pause_ratio(shots, step) < _HALT
 
 
 def _is_plainly_one(shots: Sequence[Shot]) -> bool:
@@ -188,7 +216,8 @@ def _strength(series: Series, start: int, step: int) -> float:
     ends = halts and (turns or (jumps and leap > _LONG_STEP))
     if twice > _TWICE and start + 1 < step < len(series.shots) - 1:
         is_return = order < -_SAME_ORDER
-        ends |= turns or (not is_return and (halts or (jumps and suddenness > _LONG_STEP)))
+        is_sudden = jumps and suddenness > _LONG_STEP and not series.is_retraced(step)
+        ends |= turns or (not is_return and (halts or is_sudden))
         ends |= order > _SAME_ORDER and (jumps or max(pause, turn) > _HESITATION)
     return ends * (twice + _HARDLY_TWICE) ** 3 * (1 + max(pause, 0)) ** 2 * suddenness
 
