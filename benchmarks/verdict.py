@@ -1,10 +1,10 @@
 """How often the verdict catches a fault, and how often it flags a good stack.
 
-python benchmarks/verdict.py planted [--first 2000] [--count 80]
+python benchmarks/verdict.py planted [--first 3000] [--count 80]
 python benchmarks/verdict.py whole|cuts|cost [NAME ...] [--stacks ../shared/data/stacks]
 
 `planted` renders its stacks. The others take real ones: as they are and there and back; cut short
-and with gaps; and timed. The thresholds were chosen on seeds below 2000 and on `TUNING_CUTS`.
+and with gaps; and timed. The thresholds were chosen on seeds below 3000 and on `TUNING_CUTS`.
 """
 
 import argparse
@@ -129,7 +129,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("names", nargs="*", help="Only these real stacks.")
-    parser.add_argument("--first", type=int, default=2000)
+    parser.add_argument("--first", type=int, default=3000)
     parser.add_argument("--count", type=int, default=80)
     parser.add_argument("--stacks", type=Path, default=Path("../shared/data/stacks"))
     parser.add_argument("--tuning", action="store_true", help="Make the cuts that were tuned on.")

@@ -26,7 +26,8 @@ _SOFTER, _SOFT_SHARE = 0.6, 0.25  # of the best frame's amplitude, in this share
 # With a ghost of a third of its strength, a picture correlates with itself by 0.95.
 _UNEXPLAINED, _FEWEST = 0.95, 3
 _SUSPECT = 0.5  # of a clear sign of motion
-_REACH, _BETTER_MOVED = 8, 0.4  # in sizes of the finest detail; a gain in correlation
+_REACH = 8  # in sizes of the finest detail
+_SAME_THING, _BETTER_MOVED = 0.8, 0.4  # a correlation, and a gain in it
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +142,8 @@ def _jumps(patch: _Patch) -> list[int]:
         matches = cv2.matchTemplate(later, middle, cv2.TM_CCOEFF_NORMED).ravel()
         best = matches.argmax()
         # A regular pattern that defocus turns inside out also matches when moved the other way.
-        if matches[best] - max(matches[len(matches) // 2], matches[-1 - best]) > _BETTER_MOVED:
+        rival = max(matches[len(matches) // 2], matches[-1 - best])
+        if matches[best] > max(_SAME_THING, rival + _BETTER_MOVED):
             found.append(position)
     return found
 
