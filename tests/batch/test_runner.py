@@ -61,7 +61,8 @@ def test_results_are_those_of_stack_under_the_same_options(root, out):
 
 def test_every_option_of_stack_is_offered_and_only_inputs_are_paths():
     offered = {option.name: option for option in batch.command.params}
-    assert {option.name for option in stack.command.params} - set(offered) <= {"inputs", "recipe"}
+    of_one_stack = {"inputs", "files_from", "recipe", "form"}
+    assert {option.name for option in stack.command.params} - set(offered) <= of_one_stack
     paths = {name for name, option in offered.items() if option.type.name == "path"}
     assert paths == {"source", "output", *FILE_OPTIONS}
 

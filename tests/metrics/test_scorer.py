@@ -126,6 +126,6 @@ def test_bad_requests_are_refused(scene):
     with pytest.raises(InputError, match="two or more"):
         score(sharp, sources[:1])
     with pytest.raises(OptionError, match="q_abf"):
-        score(sharp, sources, metrics=["qabf"])
+        score(sharp, sources, metrics=["q_ab"])
     with pytest.raises(Cancelled):
         score(sharp, sources, progress=lambda stage, done, total: done < 1)
