@@ -154,7 +154,8 @@ def test_a_far_backdrop_is_meant_but_the_rest_of_a_surface_is_not(seed, optics, 
 def test_clear_cells_pass_if_the_sweep_went_through_their_focus(shared):
     frames = allsharp.open(shared / "data/stacks/micro-clear-cells")
     assert allsharp.stack(frames, values="source").verdict["grade"] == "pass"
-    assert allsharp.stack(frames.take([0, 1]), values="source").verdict["grade"] != "pass"
+    for kept in ([0, 1], [0, 4, 5]):
+        assert allsharp.stack(frames.take(kept), values="source").verdict["grade"] != "pass"
 
 
 def test_stained_cells_whose_contrast_grows_away_from_focus_pass():

@@ -14,6 +14,7 @@ _SPARSER = 4  # so a sixteenth of a large plane is looked at, which costs little
 _OCTAVES = 3
 _LOOKS_SIDE, _MOST_COMPARED = 8, 32  # samples across a patch; planes
 _LIT = 1 / 3  # of the brightest patch, which all have in bright field
+_DIP = 0.9  # noise and flicker take less of the contrast than this
 _REVERSED, _WEAKENED = -0.4, 0.7  # a correlation; a share of the amplitude, and half the energy
 
 
@@ -61,10 +62,11 @@ class Scan:
             return False  # what glows in the dark may be hollow, but is not clear
         looks = (spread - light).reshape(len(spread), -1)
         looks /= np.linalg.norm(looks, axis=1, keepdims=True) + np.finfo("f4").tiny
-        contrast = self.detail[:, cells, 1] + np.finfo("f4").tiny
+        contrast = self.detail[:, cells, 1:] + np.finfo("f4").tiny
         sides = np.maximum.accumulate(contrast), np.maximum.accumulate(contrast[::-1])[::-1]
-        weakened = np.median((contrast / np.minimum(*sides)).min(axis=0))
-        return bool((looks @ looks.T).min() < _REVERSED or weakened < _WEAKENED)
+        middle, coarse = np.median((contrast / np.minimum(*sides)).min(axis=0), axis=0)
+        # Without a plane of less contrast between the two sides, the focus itself was skipped.
+        return bool(middle < _WEAKENED or ((looks @ looks.T).min() < _REVERSED and coarse < _DIP))
 
 
 def holds_specks(picture: Pixels) -> bool:
