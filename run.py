@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -37,9 +38,11 @@ def main(arguments):
         install(".[test]")
         run("ruff", "check")
         run("ruff", "format", "--check")
-        run("mypy")
         run("lint-imports")
-        run("pytest", "--numprocesses", "auto", "--dist", "loadfile", *arguments[1:])
+        with ThreadPoolExecutor() as beside:  # alone, mypy would leave all cores but one idle
+            typing = beside.submit(run, "mypy")
+            run("pytest", "--numprocesses", "auto", "--dist", "loadfile", *arguments[1:])
+            typing.result()
     else:
         sys.exit(__doc__)
 

@@ -9,12 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from allsharp.errors import OptionError
-from allsharp.io.calibration import choose_focus
 from allsharp.io.frames import Frames
+from allsharp.output.relief.figures import SHOWN_RANGE, channel_colours
 
-_WHITE = (255, 255, 255)
-_DYES = ((0, 255, 0), (255, 0, 255), (0, 128, 255), (255, 160, 0), (0, 255, 255), (255, 0, 0))
-_SHOWN_RANGE = (0.001, 0.9995)
 _SAMPLED_FRAMES, _SAMPLE_SIDE = 7, 1024
 _HEADROOM = 4  # times a channel's range, so that a dim one's slider is not all empty
 
@@ -88,15 +85,12 @@ def _of_channels(frames: Frames) -> list[Level]:
     scale = max(min(frames.shape) // _SAMPLE_SIDE, 1)
     places = np.unique(np.linspace(0, len(frames) - 1, _SAMPLED_FRAMES).round().astype(int))
     samples = (frames.read(place, scale=scale) for place in places.tolist())
-    ranges = np.array([np.quantile(each.astype(float), _SHOWN_RANGE, (0, 1)) for each in samples])
-    emitted = choose_focus(frames.channels, None, "")
-    levels = []
+    ranges = np.array([np.quantile(each.astype(float), SHOWN_RANGE, (0, 1)) for each in samples])
+    colours, levels = channel_colours(frames.channels), []
     for index, channel in enumerate(frames.channels):
         black, white = float(ranges[:, 0, index].min()), float(ranges[:, 1, index].max())
         white = white if white > black else black + 1
-        is_lit = channel.transmitted or (channel.swept and index not in emitted)
-        is_grey = is_lit or len(frames.channels) == 1
-        colour = channel.colour or (_WHITE if is_grey else _DYES[index % len(_DYES)])
+        colour = colours[index]
         most = black + _HEADROOM * (white - black)
         if frames.dtype.kind != "f":
             most = min(most, np.iinfo(frames.dtype).max)

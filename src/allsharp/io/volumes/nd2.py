@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -80,7 +81,12 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
 
 
 def _acquisition(file: Any, frame: int) -> Acquisition:
-    if not (channels := file.frame_metadata(frame).channels):
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            channels = file.frame_metadata(frame).channels
+    except IndexError:  # the file has no table of times, which its pixels do not need
+        channels = None
+    if not channels:
         return Acquisition()
     scope, stage = channels[0].microscope, channels[0].position.stagePositionUm
     days = channels[0].time.absoluteJulianDayNumber - _JULIAN_1970

@@ -10,12 +10,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from allsharp.base.pixels import Floats, Pixels, quantise, rescale
 from allsharp.io import levels, profiles
-from allsharp.io.calibration import Channel
+from allsharp.io.calibration import Channel, choose_focus
 from allsharp.io.frames import Frames
 from allsharp.io.writing import laid_on
 
+_WHITE = (255, 255, 255)
 _COLOURS = ((0, 255, 0), (255, 0, 255), (0, 128, 255), (255, 160, 0), (0, 255, 255), (255, 0, 0))
-_SHOWN_RANGE, _SAMPLE_SIDE = (0.001, 0.9995), 512
+SHOWN_RANGE, _SAMPLE_SIDE = (0.001, 0.9995), 512
 _LEAST_LEGEND = 160
 
 
@@ -40,13 +41,21 @@ def composite(
     like = pixels if like is None else like
     mixed = np.zeros((*pixels.shape[:2], 3), dtype)
     step, values = max(min(like.shape[:2]) // _SAMPLE_SIDE, 1), range(256**mixed.itemsize)
-    for index, channel in enumerate(channels):
-        low, high = np.quantile(like[::step, ::step, index].astype(float), _SHOWN_RANGE)
+    for index, colour in enumerate(channel_colours(channels)):
+        low, high = np.quantile(like[::step, ::step, index].astype(float), SHOWN_RANGE)
         level = rescale(pixels[..., index], (low, high if high > low else low + 1), dtype)
-        grey = channel.transmitted or len(channels) == 1
-        colour = channel.colour or ((255,) * 3 if grey else _COLOURS[index % len(_COLOURS)])
         cv2.add(mixed, quantise(np.outer(values, colour) / 255, dtype)[level], mixed)
     return mixed
+
+
+def channel_colours(channels: Sequence[Channel]) -> list[tuple[int, int, int]]:
+    """Each one's own, or else white for transmitted light and a colour for a dye."""
+    emitted, colours = choose_focus(channels, None, ""), []
+    for index, channel in enumerate(channels):
+        is_lit = channel.transmitted or (channel.swept and index not in emitted)
+        usual = _WHITE if is_lit or len(channels) == 1 else _COLOURS[index % len(_COLOURS)]
+        colours.append(channel.colour or usual)
+    return colours
 
 
 def height_map(heights: Floats, unit: str) -> Pixels:
