@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Self, TypeVar
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from allsharp.base.process import available_cores
 
@@ -33,7 +33,9 @@ class _SerialLibraries:
             if not self._entered:
                 self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
                 cv2.setNumThreads(0)
-                self._undo.enter_context(threadpool_limits(1, user_api="blas"))
+                # Only BLAS is put back: OpenMP's count belongs to the thread that read it.
+                blas = ThreadpoolController().select(user_api="blas")
+                self._undo.enter_context(blas.limit(limits=1))
             self._entered += 1
 
     def __exit__(self, *exception: object) -> None:
