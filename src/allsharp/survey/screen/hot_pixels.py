@@ -29,6 +29,7 @@ def suspects(samples: Sequence[Pixels], signal: Signal, workers: Workers) -> Poi
     """
     (height, width, colours), least, r = samples[0].shape, _least(signal), _REACH
     square = np.ones((3, 3), np.uint8)
+    samples = [np.ascontiguousarray(sample) for sample in samples]
 
     def in_strip(top: int) -> Points:
         strips = (sample[top : top + _STRIP + 2 * r] for sample in samples)
@@ -42,7 +43,7 @@ def suspects(samples: Sequence[Pixels], signal: Signal, workers: Workers) -> Poi
         rows, columns = np.divmod(np.unique(hits // colours), width - 2 * r)
         points = np.column_stack((rows + top + r, columns + r))
         for sample in samples:
-            points = points[_excess(sample, points, _CORE).max(axis=1) > least]
+            points = points[_excess(sample, points, _CORE).T.max(axis=0) > least]
         return points
 
     tops = range(0, height - 2 * r if width > 2 * r and colours <= 4 else 0, _STRIP)
@@ -63,9 +64,9 @@ def confirm(
     """
 
     def look(read: Callable[[], Pixels]) -> tuple[Doubles, Doubles]:
-        pixels = read()
-        ring = pixels[*(points[:, None] + _RING).transpose(2, 0, 1)].astype(float)
-        return _excess(pixels, points, _BODY), np.ptp(ring, axis=1).max(axis=1)
+        pixels = np.ascontiguousarray(read())
+        ring = _around(pixels, points, _RING).astype(float)
+        return _excess(pixels, points, _BODY), np.ptp(ring, axis=0).max(axis=1)
 
     bodies, textures = map(np.array, zip(*workers.map(look, frames), strict=True))
     excesses = bodies[..., np.abs(_BODY).max(axis=1) < 2].max(axis=2)
@@ -105,8 +106,14 @@ def _least(signal: Signal) -> float:
 
 def _excess(pixels: Pixels, points: Points, offsets: Points) -> Doubles:
     """(K, offsets): by how much pixels near each point outshine a ring around it, in any colour."""
-    inner, ring = (
-        pixels[*(points[:, None] + each).transpose(2, 0, 1)] for each in (offsets, _RING)
-    )
-    excess: Doubles = (inner - ring.max(axis=1, keepdims=True).astype(float)).max(axis=2)
+    inner, ring = _around(pixels, points, offsets), _around(pixels, points, _RING)
+    excesses = inner - ring.max(axis=0).astype(float)
+    excess: Doubles = reduce(np.maximum, np.moveaxis(excesses, 2, 0)).T
     return excess
+
+
+def _around(pixels: Pixels, points: Points, offsets: Points) -> Pixels:
+    """(offsets, K, colours). Taking by one index is several times quicker than by two."""
+    strides = np.array([pixels.shape[1], 1])
+    places = (offsets @ strides)[:, None] + points @ strides
+    return np.take(pixels.reshape(-1, pixels.shape[2]), places, axis=0)
