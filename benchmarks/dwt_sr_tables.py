@@ -29,6 +29,10 @@ ENTRANTS = {
     "dwt": {"method": "dwt"},
     "sr": {"method": "sr"},
     "dwt-sr": {"method": "dwt-sr"},
+    "dwt, sym4": {"method": "dwt", "wavelet": "sym4"},
+    "dwt-sr, 2 levels": {"method": "dwt-sr", "levels": 2},
+    "dwt-sr, 1 level": {"method": "dwt-sr", "levels": 1},
+    "sr, 4 x 4 apart": {"method": "sr", "patch": 4, "stride": 4},
     "dwt-sr, 4 x 4 apart": {"method": "dwt-sr", "patch": 4, "stride": 4},
 }
 METRICS = {"entropy": "Entropy", "sd": "SD", "sf": "SF", "q_abf": "Q_AB/F", "q_w": "Q_w"}
@@ -76,7 +80,8 @@ def machines():
 
 def runs(entrant, available):
     """The machines that an entrant can use: `dwt` codes nothing, so it has no GPU path."""
-    return {name: how for name, how in available.items() if (entrant, name) != ("dwt", "GPU")}
+    codes = ENTRANTS[entrant]["method"] != "dwt"
+    return {name: how for name, how in available.items() if codes or name != "GPU"}
 
 
 def measure(stacks, available, timed):

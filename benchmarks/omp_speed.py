@@ -21,7 +21,6 @@ from threadpoolctl import threadpool_limits
 from allsharp import io
 from allsharp.base.workers import Workers
 from allsharp.fusion.aligned import as_they_are
-from allsharp.fusion.methods.dwt_sr import sparse_passes
 from allsharp.fusion.methods.dwt_sr.method import DwtSr
 from allsharp.fusion.methods.dwt_sr.patches import Patches
 from allsharp.sparse import Coder, dct_dictionary, ksvd
@@ -82,24 +81,12 @@ def compare_coders(signals, dictionary, *, sparsity=None, bound=0.0):
     )
 
 
-def coding_seconds(paths, threads):
-    """The time that both passes spend in coding, without decoding, wavelets or learning."""
-    spent = []
-
-    def timed(method):
-        def run(*arguments):
-            spent.append(best_of(1, lambda: method(*arguments))[0])
-
-        return run
-
-    passes = sparse_passes.Passes
-    originals = passes.judge_bands, passes.rebuild_bands
-    passes.judge_bands, passes.rebuild_bands = map(timed, originals)
+def fusing_seconds(frames, threads):
+    """Without decoding or learning."""
     with Workers(threads) as workers:
-        stack = as_they_are(paths, workers)
-        DwtSr().plan(stack).fuse(stack)
-    passes.judge_bands, passes.rebuild_bands = originals
-    return sum(spent)
+        stack = as_they_are(frames, workers)
+        plan = DwtSr().plan(stack)
+        return best_of(1, lambda: plan.fuse(stack))[0]
 
 
 def whole_command(paths):
@@ -146,10 +133,11 @@ def main():
                 compare_coders(signals, dictionary, **stop)
 
     if "threads" in options.parts:
-        coding_seconds(np.random.default_rng(0).random((2, 128, 128, 3)), 1)  # loads the kernels
-        one, two = (coding_seconds(pair, threads) for threads in (1, 2))
+        fusing_seconds(np.random.default_rng(0).random((2, 128, 128, 3)), 1)  # loads the kernels
+        frames = np.stack([io.read_picture(path) for path in pair])
+        one, two = (fusing_seconds(frames, threads) for threads in (1, 2))
         print(
-            f"\nCoding two frames: {one:.2f} s on one thread, {two:.2f} s on two: {one / two:.2f}x"
+            f"\nFusing two frames: {one:.2f} s on one thread, {two:.2f} s on two: {one / two:.2f}x"
         )
 
 

@@ -34,8 +34,8 @@ class SparseSettings(Declared):
     )
     error_bound: float | None = _setting(
         None,
-        "dwt-sr, sr: the norm that coding may leave of a patch, in pixel values.  "
-        "[default: from the noise and range]",
+        "dwt-sr, sr: the norm that coding may leave of a patch, in pixel values. What it leaves "
+        "is dropped.  [default: from the noise and signal, with nothing dropped]",
         kind=float,
     )
     dictionaries: Any = _setting(

@@ -15,7 +15,9 @@ from allsharp.fusion.aligned import AlignedFrame, as_they_are
 from allsharp.fusion.methods.dwt_sr.dwt import Dwt
 from allsharp.fusion.methods.dwt_sr.method import DwtSr
 from allsharp.fusion.methods.dwt_sr.sr import Sr
-from allsharp.sparse import Dictionaries
+from allsharp.metrics import Scorer
+from allsharp.simulate import simulate
+from allsharp.sparse import Coder, Dictionaries
 from allsharp.tiles import Region
 
 each_method = pytest.mark.parametrize("method", [DwtSr(), Sr(), Dwt()], ids=["dwt-sr", "sr", "dwt"])
@@ -90,9 +92,12 @@ def test_dwt_sr_follows_the_paper():
         code_patches([each[band] for each in details], dictionary, 4, 0.5, centred=False)
         for band, dictionary in enumerate(dictionaries.rows())
     ]
-    low = np.empty((16, 16))
-    for block in Region(0, 0, 16, 16).tiles(8, 8):
-        low[block.slices] = max((each[block.slices] for each in lows), key=np.var)
+    low, counts = np.zeros((2, 16, 16))
+    for y, x in np.ndindex(9, 9):
+        block = Region(y, x, 8, 8).slices
+        low[block] += max((each[block] for each in lows), key=np.var)
+        counts[block] += 1
+    low /= counts
     method = DwtSr(wavelet="haar", levels=1, patch=4, error_bound=0.5, dictionaries=dictionaries)
     fused = fuse(method, frames[..., None]).image[..., 0]
     np.testing.assert_allclose(fused, pywt.idwt2((low, bands), "haar"), atol=1e-4)
@@ -211,3 +216,44 @@ def test_faint_detail_beside_one_bright_spot_survives_the_default_bound():
     frames[:, 0, 0] = 65535
     fused = fuse(DwtSr(stride=2), frames).image[32:] / 1500
     assert rms(fused, truth[32:]) < 0.6 * rms(frames.mean(axis=0)[32:] / 1500, truth[32:])
+
+
+@pytest.mark.parametrize("method", [DwtSr(), Sr()], ids=["dwt-sr", "sr"])
+def test_equal_noisy_frames_come_back_at_the_default_bound(method):
+    picture = np.random.default_rng(0).integers(90, 130, (128, 140, 3), np.uint8)
+    fused = fuse(method, np.stack([picture, picture]))
+    assert np.abs(fused.image.astype(int) - picture).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "camera", [{"shot_noise": 0, "read_noise": 0, "softness": 1.5}, {"shot_noise": 0.04}]
+)
+def test_dwt_sr_keeps_more_edges_than_plain_wavelets(camera):
+    frames = np.asarray(simulate("occluders", size=160, frames=2, blur=4, **camera).frames)
+    scorer = Scorer(frames)
+    ours, *plain = (
+        scorer.score(fuse(method, frames).image, metrics=["q_abf"]).values["q_abf"]
+        for method in (DwtSr(), Dwt(), Dwt("sym4"))
+    )
+    assert ours > max(plain) + 0.01
+
+
+def test_the_low_bands_blocks_do_not_show_on_a_smooth_backdrop():
+    noise = np.random.default_rng(0).normal(0, 0.002, (2, 384, 384, 1))
+    frames = (np.array([0.45, 0.55])[:, None, None, None] + noise).astype(np.float32)
+    fused = cv2.blur(fuse(DwtSr(), frames).image, (4, 4))
+    assert np.abs(fused[:, 8:] - fused[:, :-8])[64:-64, 64:-64].max() < 0.02
+
+
+def test_most_patches_of_a_deep_stack_are_never_coded(monkeypatch):
+    frames = quantise(scene(128, 512, 1, 8)[1] * 255, np.uint8)
+    method = DwtSr(dictionaries=learn(DwtSr(), frames))
+    coded, code = [], Coder.code
+    monkeypatch.setattr(
+        Coder, "code", lambda self, rows: coded.append(len(rows)) or code(self, rows)
+    )
+    fuse(method, frames)
+    by_default = sum(coded)
+    coded.clear()
+    fuse(replace(method, error_bound=8), frames)
+    assert 0 < by_default < sum(coded) / 3

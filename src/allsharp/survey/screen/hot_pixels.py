@@ -116,4 +116,4 @@ def _around(pixels: Pixels, points: Points, offsets: Points) -> Pixels:
     """(offsets, K, colours). Taking by one index is several times quicker than by two."""
     strides = np.array([pixels.shape[1], 1])
     places = (offsets @ strides)[:, None] + points @ strides
-    return np.take(pixels.reshape(-1, pixels.shape[2]), places, axis=0)
+    return np.asarray(np.take(pixels.reshape(-1, pixels.shape[2]), places, axis=0))

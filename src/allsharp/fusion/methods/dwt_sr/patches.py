@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from allsharp.base.jit import kernel
@@ -52,12 +53,15 @@ class Patches:
         _paste(block, tile.height, tile.width, places, rows, self.size, self.stride)
 
     def spread(self, values: Floats) -> Floats:
-        """Along the last axis, each coefficient's sum of the `values` of the patches over it."""
-        span = (values.shape[-1] - 1) * self.stride + 1
-        sums = np.zeros((*values.shape[:-1], span + self.size - 1), np.float32)
-        for offset in range(self.size):
-            sums[..., offset : offset + span : self.stride] += values
-        return sums
+        """For each coefficient, the sum of the `values` of the patches over it."""
+        covered = self.under(Region(0, 0, *values.shape))
+        corners = np.zeros(covered.shape, np.float32)
+        corners[:: self.stride, :: self.stride][: len(values), : values.shape[1]] = values
+        ones, last = np.ones(self.size, np.float32), self.size - 1
+        sums = cv2.sepFilter2D(
+            corners, -1, ones, ones, anchor=(last, last), borderType=cv2.BORDER_CONSTANT
+        )
+        return np.asarray(sums, np.float32)
 
 
 @kernel

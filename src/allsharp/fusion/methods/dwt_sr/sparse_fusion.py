@@ -42,7 +42,7 @@ class SparseFusion(ABC):
     error_bound: float | None = None
     """The Euclidean norm that coding may leave of a patch, in the source's pixel values.
 
-    By default it follows the stack's noise and range.
+    By default it follows the noise and the signal, and a winner keeps what coding left of it.
     """
     dictionaries: Dictionaries | str | os.PathLike[str] | None = None
     """Dictionaries, or a file of them, to use instead of learning from the stack."""
@@ -84,11 +84,18 @@ class SparseFusion(ABC):
         period = math.lcm(self.stride, LOW_BLOCK) << wavelets.levels
         tile = period * max(1, _TILE // period)
         return Plan(
-            partial(fuse_bands, wavelets, self._patches, coders, tile),
+            partial(
+                fuse_bands,
+                wavelets,
+                self._patches,
+                coders,
+                tile=tile,
+                literal=self.error_bound is not None,
+            ),
             margin=(wavelets.taps + max(self.patch, LOW_BLOCK) + self.stride) << wavelets.levels,
             grid=tile,
             bytes_per_pixel=20 * stack.channels + 24,
-            passes=2,
+            passes=3,
             map_step=MAP_STEP,
         )
 
