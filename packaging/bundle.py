@@ -7,6 +7,7 @@ python packaging/bundle.py [DIR]                    # by default into dist/
 import platform
 import re
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -43,6 +44,14 @@ def copy_licences(folder):
     shutil.copyfile(python, folder / "Python.txt")
 
 
+def copy_system_licences(bundle):
+    """Those of the libraries that were taken from Debian or Ubuntu, such as OpenSSL."""
+    names = [f"*/{path.name}" for path in bundle.glob("*/lib*.so*") if not path.is_symlink()]
+    owners = subprocess.run(["dpkg-query", "--search", *names], capture_output=True, text=True)
+    for package in {line.partition(":")[0] for line in owners.stdout.splitlines()}:
+        shutil.copyfile(f"/usr/share/doc/{package}/copyright", bundle / f"licences/{package}.txt")
+
+
 def main(output="dist"):
     system = platform.system().lower().replace("darwin", "macos")
     name = f"allsharp-{metadata.version('allsharp')}-{system}-{platform.machine().lower()}"
@@ -51,6 +60,8 @@ def main(output="dist"):
         PyInstaller.__main__.run([str(HERE / "allsharp.spec"), "--log-level", "WARN", *places])
         bundle = Path(scratch, "allsharp")
         copy_licences(bundle / "licences")
+        if shutil.which("dpkg-query"):
+            copy_system_licences(bundle)
         size = sum(path.lstat().st_size for path in bundle.rglob("*"))
         kind = "zip" if system == "windows" else "gztar"  # which keeps links and permissions
         archive = shutil.make_archive(str(Path(output, name).resolve()), kind, scratch, "allsharp")
