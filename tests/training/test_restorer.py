@@ -14,10 +14,11 @@ from allsharp.tiles import Region
 torch = pytest.importorskip("torch")
 
 from allsharp.training import loop  # noqa: E402
-from allsharp.training.export import export, exported_weights  # noqa: E402
+from allsharp.training.export import exported_weights  # noqa: E402
 from allsharp.training.pictures import find_pictures  # noqa: E402
 from allsharp.training.restorer import scenes  # noqa: E402
 from allsharp.training.restorer import task as restorer  # noqa: E402
+from allsharp.training.restorer.clear import clear_frames  # noqa: E402
 from allsharp.training.restorer.descent import batched, descend, enlarged_phases  # noqa: E402
 from allsharp.training.restorer.model import Restorer  # noqa: E402
 
@@ -48,10 +49,10 @@ def test_it_learns_resumes_exactly_and_exports(task, tmp_path):
     assert history[-1]["loss"] < history[0]["loss"]
     assert all(map(torch.equal, model.parameters(), resumed.parameters()))
 
-    export(model, task.manifest, tmp_path / "w.onnx")
+    task.export(model, tmp_path / "w.onnx")
     network, planes = Network(tmp_path / "w.onnx", kind=KIND), torch.randn(1, 48, 40, 24)
     for finest, stage in ((True, model.fine), (False, model.coarse)):
-        found = network.run(planes[0].numpy(), finest=np.array(finest))
+        found = network.run(planes[0].numpy(), finest=np.array(finest), rounded=np.array(False))
         assert found == pytest.approx(stage(planes)[0].detach().numpy(), abs=1e-4)
     assert exported_weights(tmp_path / "w.onnx", KIND, model).keys() == model.state_dict().keys()
 
@@ -75,3 +76,24 @@ def test_training_enlarges_as_the_pyramid_does():
     phases = enlarged_phases(torch.from_numpy(half)[:, None])[:, :, 0]
     full = torch.nn.functional.pixel_shuffle(phases, 2)[:, 0].numpy()
     assert full == pytest.approx(enlarged(half, Region(0, 0, 10, 14)), abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["relief", "occluders", "glints"])
+def test_eight_bits_cost_under_a_tenth_of_a_decibel(kind, monkeypatch):
+    shot = simulate(kind, seed=2, size=160, frames=8, blur=1.5, tolerance=0.7)
+    rounded = allsharp.fuse(shot.frames).image
+    run = Network.run
+    monkeypatch.setattr(
+        Network,
+        "run",
+        lambda *given, **switches: run(*given, **switches | {"rounded": np.array(False)}),
+    )
+    exact = allsharp.fuse(shot.frames).image
+    assert (rounded != exact).any()
+    assert psnr(rounded, shot.truth) > psnr(exact, shot.truth) - 0.1
+
+
+def test_clear_objects_are_left_nearly_as_the_pyramid_fuses_them():
+    frames = clear_frames(np.random.default_rng(0), 192)
+    default, pyramid = (allsharp.fuse(frames, method=m).image for m in ("auto", "pyramid"))
+    assert np.std(default - pyramid.astype(float)) < 0.3 * frames.std()
