@@ -21,8 +21,8 @@ from allsharp.simulate.fields import outline
 from allsharp.simulate.shoot import Shoot, Troubles
 from allsharp.simulate.simulation import stream
 from allsharp.simulate.textures import texture
+from allsharp.training import subjects
 from allsharp.training.pictures import find_pictures
-from allsharp.training.restorer import subjects
 
 SIZE, MARGIN = (384, 512), 20
 

@@ -63,7 +63,7 @@ def test_without_pytorch_train_names_the_extra(tmp_path):
     assert result.stderr.count("\n") == 1
 
 
-def test_ablate_gives_eight_rows_and_a_figure(photos, tmp_path):
+def test_ablate_gives_nine_rows_and_a_figure(photos, tmp_path):
     out = tmp_path / "ablation"
     result = run("ablate", photos, "-o", out, "--steps", 1, "--seeds", 1)
     assert result.exit_code == 0, result.output
@@ -71,7 +71,7 @@ def test_ablate_gives_eight_rows_and_a_figure(photos, tmp_path):
     assert result.stdout.count("| no ") == 7
     scores = json.loads((out / "ablation.json").read_text())["scores"]
     psnr = {row["variant"]: row["by_seed"][0] for row in scores if row["metric"] == "psnr"}
-    assert len(psnr) == 8
+    assert len(psnr) == 9
     assert psnr["no network"] > psnr["full model"]  # which has had one step
     assert read_picture(out / "decisions.png").std() > 0
 

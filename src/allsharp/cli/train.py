@@ -53,6 +53,14 @@ def notice_skipped(problem: str) -> None:
 @click.option(
     "--steps", type=click.IntRange(min=1), metavar="N", help="Batches.  [default: the preset's]"
 )
+@click.option(
+    "--batch-scale",
+    type=click.IntRange(1, 64),
+    default=1,
+    metavar="N",
+    show_default=True,
+    help="Make PATN's batches N times as large, as suits a GPU.",
+)
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True)
 @click.option(
     "--start-from", type=PATH, metavar="FILE.onnx", help="Weights of the restorer to train further."
@@ -71,6 +79,7 @@ def command(
     masks: tuple[Path, ...],
     preset: str,
     steps: int | None,
+    batch_scale: int,
     seed: int,
     start_from: Path | None,
     **run: Any,
@@ -82,6 +91,8 @@ def command(
     """
     if start_from and preset != "restorer":
         raise click.UsageError("--start-from needs --preset restorer")
+    if batch_scale > 1 and preset == "restorer":
+        raise click.UsageError("--batch-scale needs --preset compact or paper")
     from allsharp.io import write_bytes
     from allsharp.training import loop
     from allsharp.training.checkpoints import History
@@ -107,7 +118,7 @@ def command(
         task: Task = (
             RestorerTask(pictures, steps=steps, seed=seed, start=start_from)
             if preset == "restorer"
-            else PatnTask(Recipe(preset, steps, seed), pictures)
+            else PatnTask(Recipe(preset, steps, seed, batch_scale=batch_scale), pictures)
         )
         loop.train(task, output, options, progress=progress, validated=report)
     click.echo(plain(output / loop.WEIGHTS))

@@ -20,7 +20,7 @@ from allsharp.base.workers import Workers
 from allsharp.errors import AllsharpError, OptionError, OutputError, UnavailableError
 from allsharp.io import check_output, write_bytes
 from allsharp.options import DEVICES, check_choice
-from allsharp.training import optimisers
+from allsharp.training import feeding, optimisers
 from allsharp.training.checkpoints import History, Stateful, load_checkpoint, save_checkpoint
 from allsharp.training.export import export
 from allsharp.training.task import Batch, Task
@@ -97,10 +97,7 @@ def fit(
         started, terms = time.perf_counter() - seconds, defaultdict(list)
         steps = range(done, task.steps)
         validation = task.validation() if steps else []
-        ahead = workers.threads - 1
-        batches = (
-            workers.stream(task.batch, steps, ahead=ahead) if ahead else map(task.batch, steps)
-        )
+        batches = feeding.batches(task, steps, workers, on_gpu=options.device == "cuda")
         for step, batch in zip(steps, batches, strict=True):
             for name, value in trainer.learn(batch, step).items():
                 terms[name].append(value)

@@ -14,7 +14,8 @@ Batch = dict[str, Pixels]
 class Task(Protocol):
     """The model is given a batch's "input", or else to the task's `predict(model, batch)`.
 
-    A task may also have an `export(model, path)` of its own.
+    A task may also have an `export(model, path)` of its own. With a number of `lanes`, it says
+    that only steps a multiple of that apart share any work, so that processes may make its batches.
     """
 
     @property

@@ -32,6 +32,7 @@ TRAINED = {
     "no Dice loss": "dice",
     "no BCE loss": "bce",
     "no SSIM loss": "ssim",
+    "pixels alone": "energy",
 }
 SIMULATED = "simulated"
 _METRICS = ("q_abf", "q_p", "q_cb")

@@ -1,6 +1,6 @@
 """Clean grey pairs with the right decision at every pixel, before any camera has spoilt them."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import cv2
@@ -11,8 +11,11 @@ from allsharp.base.pixels import Floats, Pixels, rescale
 from allsharp.fusion.methods.patn.cuts import cheapest_cut, slope_of
 from allsharp.networks.patn_inputs import grey_of
 from allsharp.simulate import Pair, Photos, lens_pair, patn_pair, simulate
+from allsharp.simulate.aperture import CENTRED
 from allsharp.simulate.fields import grid, log_uniform, smooth_noise
+from allsharp.simulate.simulation import Simulation, make_camera
 from allsharp.training.pictures import Photograph
+from allsharp.training.subjects import two_planes
 
 _CLEAN = {"shot_noise": 0.0, "read_noise": 0.0, "sharpening": 0.0, "bits": 16, "grey": True}
 _ERROR_SIGMA = 2.0
@@ -49,11 +52,13 @@ class Scenes:
         choice, seed = rng.random(), int(rng.integers(2**31))
         if choice < 0.08:
             return _in_grey(patn_pair(*self._object(rng), sigma=log_uniform(rng, 0.8, 5)))
-        if choice < 0.38:
+        if choice < 0.32:
             pair = lens_pair(*self._object(rng), seed=seed, **_lens(rng))
-        elif choice < 0.7:
+        elif choice < 0.5:
             photos = self._textures if rng.random() < 0.85 else None
             pair = lens_pair(seed=seed, size=self._side, photos=photos, **_lens(rng))
+        elif choice < 0.78:
+            pair = self._misleading(rng, seed)
         else:
             pair = self._from_stack(rng, seed)
         scene = _in_grey(pair)
@@ -82,6 +87,12 @@ class Scenes:
         top, left = (point - rng.integers(side, size=2)).clip(0, np.subtract(mask.shape, side))
         square = np.s_[top : top + side, left : left + side]
         return picture[square], mask[square]
+
+    def _misleading(self, rng: Generator, seed: int) -> Pair:
+        scene = partial(two_planes, photos=self._textures)
+        camera = make_camera({"aperture": str(rng.choice(CENTRED))}, {**_lens(rng), "frames": 2})
+        shot = Simulation(scene, camera, size=self._side, seed=seed)
+        return Pair(shot.frame(0), shot.frame(1), (shot.depth < 0.5).astype(np.float32), shot.truth)
 
     def _from_stack(self, rng: Generator, seed: int) -> Pair:
         """Two frames of a deep scene, which is what fusing a stack asks the network to compare."""

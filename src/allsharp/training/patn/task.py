@@ -21,12 +21,12 @@ from allsharp.training.patn.scenes import Scene, Scenes
 from allsharp.training.pictures import Pictures
 from allsharp.training.task import Batch
 
-PARTS = ("psa", "drb", *LOSSES)
+PARTS = ("psa", "drb", *LOSSES, "energy")
 """What a run may do without."""
 VALIDATION_PAIRS = 48
 
-# Rendering costs more than a step can afford, so steps share a pool of scenes that moves on.
-_POOL, _STEPS_PER_SCENE = 192, 2
+# Rendering costs more than a step can afford, so a lane's steps share scenes, in a moving pool.
+_LANES, _POOL, _STEPS_PER_SCENE = 16, 24, 2
 _DRAWS, _VISIBLE, _TELLING_SHARE = 3, 2 / 255, 0.25
 _SCENE, _BATCH, _HELD_OUT, _VALIDATION = range(4)
 
@@ -39,6 +39,8 @@ class Recipe:
     seed: int = 0
     without: str | None = None
     """One of `PARTS`."""
+    batch_scale: int = 1
+    """Each batch is this many times as large as the preset's."""
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, tuple(PRESETS))
@@ -46,20 +48,28 @@ class Recipe:
             check_choice("without", self.without, PARTS)
         if self.steps is not None and self.steps < 1:
             raise OptionError(f"steps is {self.steps}; give 1 or more")
+        if self.batch_scale < 1:
+            raise OptionError(f"batch_scale is {self.batch_scale}; give 1 or more")
         if not 0 <= self.seed < 2**63:
             raise OptionError(f"seed is {self.seed}; give a number from 0 to 2^63 - 1")
 
 
 class PatnTask:
+    lanes = _LANES
+
     def __init__(self, recipe: Recipe, pictures: Pictures) -> None:
         self._recipe, self._preset = recipe, PRESETS[recipe.preset]
+        whole = self._preset.architecture
         self._design = replace(
-            self._preset.architecture, psa=recipe.without != "psa", drb=recipe.without != "drb"
+            whole,
+            inputs="grey" if recipe.without == "energy" else whole.inputs,
+            psa=recipe.without != "psa",
+            drb=recipe.without != "drb",
         )
         self._varied = self._preset.pairs == "varied"
         self._training = Scenes(list(pictures.training), SCENE_SIDE)
         self._held_out = Scenes(list(pictures.validation), SCENE_SIDE)
-        self._pooled = lru_cache(2 * _POOL)(self._render)
+        self._pooled = lru_cache(2 * _POOL * _LANES)(self._render)
         self.seed = recipe.seed
         self.steps = recipe.steps or self._preset.steps(len(pictures.training))
         self.manifest = Manifest(
@@ -69,6 +79,8 @@ class PatnTask:
             overlap=self._design.period,
             settings={
                 **asdict(replace(recipe, steps=self.steps)),
+                # A checkpoint that names none was begun with the preset's own batches.
+                "batch_scale": recipe.batch_scale if recipe.batch_scale > 1 else None,
                 "inputs": self._design.inputs,
                 "pictures": len(pictures.training),
                 "masks": sum(len(photograph.objects) for photograph in pictures.training),
@@ -89,8 +101,9 @@ class PatnTask:
     def batch(self, step: int) -> Batch:
         rng = stream(self.seed, _BATCH, step)
         count, side = self._preset.batches[step % len(self._preset.batches)]
+        count *= self._recipe.batch_scale
         if self._varied:
-            views = [self._telling_view(rng, step // _STEPS_PER_SCENE, side) for _ in range(count)]
+            views = [self._telling_view(rng, step, side) for _ in range(count)]
         else:
             views = [random_view(rng, self._training.as_published(rng), side) for _ in range(count)]
         return self._assemble(rng, views)
@@ -120,10 +133,12 @@ class PatnTask:
     def _render(self, number: int) -> Scene:
         return self._training.varied(stream(self.seed, _SCENE, number))
 
-    def _telling_view(self, rng: Generator, oldest: int, side: int) -> Scene:
+    def _telling_view(self, rng: Generator, step: int, side: int) -> Scene:
         """Where the sources look alike the mask cannot be learnt, so such views are kept rare."""
+        turn, lane = divmod(step, _LANES)
         for _ in range(_DRAWS):
-            view = random_view(rng, self._pooled(oldest + int(rng.integers(_POOL))), side)
+            place = turn // _STEPS_PER_SCENE + int(rng.integers(_POOL))
+            view = random_view(rng, self._pooled(place * _LANES + lane), side)
             if (np.abs(view.a - view.b) > _VISIBLE).mean() > _TELLING_SHARE:
                 break
         return view

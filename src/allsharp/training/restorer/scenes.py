@@ -24,7 +24,7 @@ from allsharp.simulate.kinds import random_finish
 from allsharp.simulate.shoot import Shoot, Troubles
 from allsharp.tiles import Region
 from allsharp.training.restorer.clear import clear_frames
-from allsharp.training.restorer.subjects import any_subject
+from allsharp.training.subjects import any_subject
 
 SIDE = 256
 """Of an example, in pixels of the finest level that is restored."""

@@ -1,4 +1,4 @@
-"""Scenes that are hard for a pyramid, beyond those that `allsharp simulate` offers."""
+"""Scenes that are hard to fuse, beyond those that `allsharp simulate` offers."""
 
 import cv2
 import numpy as np
@@ -47,6 +47,30 @@ def cutouts(rng: Generator, size: Size, photos: Photos | None) -> list[Layer]:
         if hairy:
             _fringe(rng, layer.light)
     return layers
+
+
+def two_planes(rng: Generator, size: Size, photos: Photos | None) -> list[Layer]:
+    """Objects at one end of the sweep and a ground at the other, which mislead a focus measure."""
+    if rng.random() < 0.5:
+        layers = cutouts(rng, size, photos)
+    else:
+        layers = scenes.occluders(rng, size, photos, count=int(rng.integers(2, 4)))
+        for layer in layers:
+            _smooth_parts(rng, layer.light)
+    for layer in layers:
+        layer.depth[...] = layer is layers[-1]
+        if rng.random() < 0.3:
+            scenes.add_glints(rng, layer, spacing=log_uniform(rng, 25, 80))
+    return layers
+
+
+def _smooth_parts(rng: Generator, light: Floats) -> None:
+    """Takes the texture from parts of a surface, as on skin or paint."""
+    colour, cover = light[..., :3], light[..., 3:]
+    blurred = cv2.GaussianBlur(light, (0, 0), 12)
+    plain = blurred[..., :3] / np.maximum(blurred[..., 3:], 1e-3) * cover
+    parts = outline(rng, (len(light), light.shape[1]), rng.uniform(0.2, 0.8))
+    colour += cv2.GaussianBlur(parts, (0, 0), 3)[..., None] * (plain - colour)
 
 
 def speckle(rng: Generator, ground: Floats) -> None:
