@@ -7,9 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
-
-from allsharp.base.pixels import Pixels, rescale
+from allsharp.base.pixels import Pixels
 from allsharp.base.progress import Progress, Stage
 from allsharp.base.workers import Workers
 from allsharp.errors import OptionError
@@ -21,7 +19,7 @@ from allsharp.io import read_picture
 from allsharp.metrics import Scorer
 from allsharp.training.loop import RunOptions, check_folder, fit, torch_threads
 from allsharp.training.patn.judges import energy_judge, model_judge
-from allsharp.training.patn.task import PatnTask, Recipe
+from allsharp.training.patn.task import VALIDATION_PAIRS, PatnTask, Recipe
 from allsharp.training.pictures import Pictures
 
 FULL, NO_CHECK, NO_NETWORK = "full model", "no consistency check", "no network"
@@ -142,8 +140,7 @@ def _measure(
 
 
 def _simulated(task: PatnTask, threads: int | None) -> Iterator[Case]:
-    for number, scene in enumerate(task.held_out_scenes()):
-        a, b, truth = (rescale(plane[..., None], (0, 1), np.uint8) for plane in scene[:3])
+    for number, (a, b, truth) in enumerate(task.held_out_pairs(VALIDATION_PAIRS)):
         yield Case(
             SIMULATED, [a, b], Scorer([a, b], truth=truth, threads=threads), number < _EXAMPLES
         )

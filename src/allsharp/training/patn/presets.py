@@ -55,7 +55,7 @@ PRESETS = {
         pairs="varied",
         # Small crops give variety. Large ones teach the deepest windows to have neighbours.
         batches=((8, 112), (8, 112), (2, 224)),
-        steps=lambda _: 6_500,
+        steps=lambda _: 8_000,
         learning_rate=lambda done: 2e-3 * min(0.05 + 40 * done, 1, 1.5 * (1 - done)),
         tile=560,
     ),

@@ -18,13 +18,10 @@ from allsharp.training.pictures import Photograph
 from allsharp.training.subjects import two_planes
 
 _CLEAN = {"shot_noise": 0.0, "read_noise": 0.0, "sharpening": 0.0, "bits": 16, "grey": True}
-_ERROR_SIGMA = 2.0
-_VISIBLE_ERROR = (3 / 255) ** 2
-_GEOMETRY_WEIGHT = 0.4
-_FOCUS_WORTH = 2 / 255  # as a difference in slope
-_CONTRAST_WEIGHT = 1.2
-# A blurred highlight is a disc with a sharp rim, which contrast alone would choose.
-_GLARE, _GLARE_WEIGHT = 60 / 255, 0.25
+_ERROR_SIGMA = 1.5
+_VISIBLE_ERROR, _LEAST_ERROR, _LEAST_SLOPE = (3 / 255) ** 2, (2 / 255) ** 2, 2 / 255
+_WORTH = 2 / 255  # of being clearly the nearer source, against the cost of a cut
+_ERROR_WEIGHT, _CONTRAST_WEIGHT = 0.12, 15.0
 
 
 class Scene(NamedTuple):
@@ -135,17 +132,22 @@ def _misregistered(rng: Generator, scene: Scene) -> Scene:
 def judged(first: Scene, second: Scene) -> Scene:
     """`a` of one view of a scene and `b` of another, with the mask that joins them best.
 
-    Depth alone misleads: beside an object, the picture that is focused on the background has the
-    object's blur over it. So a source gains by being nearer its truth, by showing more
-    contrast and by having less glare, and the mask is the cheapest cut for those gains.
+    The truth has each part where the source that is focused on it shows it. But depth alone
+    misleads: beside an object, the picture that is focused on the background has the object's blur
+    over it. So a source gains by being nearer the truth, and the mask is the cheapest cut for
+    those gains. Contrast decides where the errors are small or alike.
     """
     a, b = first.a, second.b
-    misses = a - first.truth, b - second.truth
-    error_a, error_b = (cv2.GaussianBlur(np.square(miss), (0, 0), _ERROR_SIGMA) for miss in misses)
-    glare_a, glare_b = ((miss - _GLARE).clip(0) for miss in misses)
-    focus = (error_b - error_a) / (error_a + error_b + _VISIBLE_ERROR)
-    focus += _GEOMETRY_WEIGHT * (first.mask + second.mask - 1)
-    gain = _FOCUS_WORTH * focus + _CONTRAST_WEIGHT * (slope_of(a) - slope_of(b))
-    gain += _GLARE_WEIGHT * (glare_b - glare_a)
-    mask = cheapest_cut(gain, a - b) > 0
-    return Scene(a, b, np.where(mask, first.truth, second.truth), mask.astype(np.float32))
+    truth = np.where(first.mask + second.mask >= 1, first.truth, second.truth)
+    error_a, error_b = (
+        cv2.GaussianBlur(np.square(source - truth), (0, 0), _ERROR_SIGMA) for source in (a, b)
+    )
+    lead = error_b - error_a
+    usual_error = np.minimum(error_a, error_b).mean() + _LEAST_ERROR
+    slope_a, slope_b = slope_of(a), slope_of(b)
+    usual_slope = (slope_a + slope_b).mean() + _LEAST_SLOPE
+    gain = lead / (error_a + error_b + _VISIBLE_ERROR)
+    gain += _ERROR_WEIGHT * lead / usual_error  # glare and halos outweigh any contrast
+    gain += _CONTRAST_WEIGHT * (slope_a - slope_b) / usual_slope
+    mask = cheapest_cut(_WORTH * gain, a - b) > 0
+    return Scene(a, b, truth, mask.astype(np.float32))

@@ -1,5 +1,6 @@
 """PATN as a task for the training loop."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
@@ -8,13 +9,14 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
+from allsharp.base.pixels import Pixels
 from allsharp.errors import OptionError
 from allsharp.networks.manifest import Manifest
 from allsharp.networks.patn_inputs import KIND, PLANES, source_planes
 from allsharp.options import check_choice
 from allsharp.simulate.simulation import stream
 from allsharp.training.losses import dice_loss, ssim_loss
-from allsharp.training.patn.augment import photographed, random_view
+from allsharp.training.patn.augment import noisy, photographed, random_view
 from allsharp.training.patn.model import PatnNetwork
 from allsharp.training.patn.presets import LOSSES, PRESETS, SCENE_SIDE
 from allsharp.training.patn.scenes import Scene, Scenes
@@ -28,7 +30,7 @@ VALIDATION_PAIRS = 48
 # Rendering costs more than a step can afford, so a lane's steps share scenes, in a moving pool.
 _LANES, _POOL, _STEPS_PER_SCENE = 16, 24, 2
 _DRAWS, _VISIBLE, _TELLING_SHARE = 3, 2 / 255, 0.25
-_SCENE, _BATCH, _HELD_OUT, _VALIDATION = range(4)
+_SCENE, _BATCH, _HELD_OUT, _VALIDATION, _SCORED = range(5)
 
 
 @dataclass(frozen=True)
@@ -108,13 +110,16 @@ class PatnTask:
             views = [random_view(rng, self._training.as_published(rng), side) for _ in range(count)]
         return self._assemble(rng, views)
 
-    def held_out_scenes(self) -> list[Scene]:
-        """The same for every seed."""
-        make = self._held_out.varied if self._varied else self._held_out.as_published
-        return [make(stream(0, _HELD_OUT, number)) for number in range(VALIDATION_PAIRS)]
+    def held_out_pairs(self, count: int) -> Iterator[tuple[Pixels, Pixels, Pixels]]:
+        """Two noisy sources and their truth, to be scored. They are the same for every seed."""
+        for number in range(count):
+            rng = stream(0, _SCORED, number)
+            yield noisy(rng, self._held_out.varied(rng))
 
     def validation(self) -> list[Batch]:
-        rng, scenes = stream(0, _VALIDATION), self.held_out_scenes()
+        make = self._held_out.varied if self._varied else self._held_out.as_published
+        scenes = [make(stream(0, _HELD_OUT, number)) for number in range(VALIDATION_PAIRS)]
+        rng = stream(0, _VALIDATION)
         return [self._assemble(rng, scenes[i : i + 4]) for i in range(0, len(scenes), 4)]
 
     def losses(self, output: Tensor, batch: dict[str, Tensor]) -> dict[str, Tensor]:
