@@ -1,6 +1,7 @@
 """numba settles whether CUDA is simulated when it is imported, so each test is a process."""
 
 import os
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -92,6 +93,12 @@ def run(script, **environment):
 @needs_numba_cuda
 def test_the_simulated_gpu_agrees_with_the_cpu():
     run(AGAINST_THE_CPU, NUMBA_ENABLE_CUDASIM="1")
+
+
+@needs_numba_cuda
+@pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs an NVIDIA card")
+def test_a_real_gpu_agrees_with_the_cpu():
+    run(AGAINST_THE_CPU, NUMBA_ENABLE_CUDASIM="0")
 
 
 @needs_numba_cuda

@@ -59,7 +59,7 @@ def notice_skipped(problem: str) -> None:
     default=1,
     metavar="N",
     show_default=True,
-    help="Make PATN's batches N times as large, as suits a GPU.",
+    help="Make each batch N times as large, as suits a GPU.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True)
 @click.option(
@@ -91,8 +91,6 @@ def command(
     """
     if start_from and preset != "restorer":
         raise click.UsageError("--start-from needs --preset restorer")
-    if batch_scale > 1 and preset == "restorer":
-        raise click.UsageError("--batch-scale needs --preset compact or paper")
     from allsharp.io import write_bytes
     from allsharp.training import loop
     from allsharp.training.checkpoints import History
@@ -116,7 +114,7 @@ def command(
             photos, masks, threads=options.threads, skipped=notice_skipped, progress=progress
         )
         task: Task = (
-            RestorerTask(pictures, steps=steps, seed=seed, start=start_from)
+            RestorerTask(pictures, steps=steps, seed=seed, start=start_from, batch_scale=batch_scale)
             if preset == "restorer"
             else PatnTask(Recipe(preset, steps, seed, batch_scale=batch_scale), pictures)
         )

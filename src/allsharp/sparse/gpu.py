@@ -1,6 +1,7 @@
 """The pursuit on a CUDA GPU, one signal a thread. Importing this needs the `cuda` extra."""
 
 import threading
+import warnings
 
 import numpy as np
 from numba import cuda
@@ -10,6 +11,11 @@ from numba.cuda import device_array, per_thread_default_stream, to_device
 
 from allsharp.base.pixels import Floats, Pixels
 from allsharp.sparse.pursuit import pursue
+
+# numba-cuda 0.30 looks this name up when it first compiles, and NumPy 2.5 removed it.
+vars(np).setdefault("row_stack", np.vstack)
+# Coarse bands have few patches, which is nothing that a user can mend.
+warnings.filterwarnings("ignore", ".*Grid size .* under-utilization")
 
 _BLOCK = 64
 _SCRATCH_BYTES = 128 << 20

@@ -41,9 +41,11 @@ class RestorerTask:
         steps: int | None = None,
         seed: int = 0,
         start: Path | None = None,
+        batch_scale: int = 1,
     ) -> None:
         """`start` is an export to go on from, in place of random weights."""
         self.steps, self.seed = steps or STEPS, seed
+        self._batch_size = _BATCH_SIZE * batch_scale
         self._start = start and exported_weights(start, KIND, Restorer())
         self._photos = Photos(photograph.path for photograph in pictures.training)
         self._held_out = Photos(photograph.path for photograph in pictures.validation)
@@ -54,6 +56,8 @@ class RestorerTask:
             "seed": seed,
             "pictures": len(pictures.training),
             "optimiser": "muon",
+            # A checkpoint that names none was begun with batches of the usual size.
+            "batch_scale": batch_scale if batch_scale > 1 else None,
         }
         self.manifest = Manifest(KIND, FEATURES + MEMORY, tile=192, overlap=8, settings=settings)
 
@@ -69,7 +73,8 @@ class RestorerTask:
     def batch(self, step: int) -> Batch:
         rng = stream(self.seed, _BATCH, step)
         pool = min(_FIRST_POOL + step // _STEPS_PER_SCENE, _POOL)
-        return batched(list(map(self._pooled, rng.integers(pool, size=_BATCH_SIZE).tolist())), rng)
+        numbers = rng.integers(pool, size=self._batch_size).tolist()
+        return batched([self._pooled(number) for number in numbers], rng)
 
     def validation(self) -> list[Batch]:
         count = min(VALIDATION_SCENES, max(self.steps // 8 * 8, 8))
