@@ -29,8 +29,8 @@ def install(requirement):
 
 
 def main(arguments):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("allsharp needs Python 3.11 or later")
+    if sys.version_info < (3, 14):  # noqa: UP036
+        sys.exit("allsharp needs Python 3.14 or later")
     if arguments == ["demo"]:
         install(".")
         run("allsharp", "demo", "--overwrite")

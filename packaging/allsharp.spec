@@ -31,7 +31,7 @@ analysis = Analysis(
         *(name for name in modules if not name.startswith(tuple(LEFT_OUT))),
         *(f"imagecodecs._{codec}" for codec in CODECS),
         *collect_submodules("uvicorn"),
-        *"numba._devicearray numba.mviewbuf liffile nd2 pi_heif pylibCZIrw.czi rawpy zarr".split(),
+        *"numba._devicearray numba.mviewbuf czifile liffile nd2 pi_heif rawpy zarr".split(),
     ],
     datas=collect_data_files("allsharp") + copy_metadata("zarr") + copy_metadata("numcodecs"),
     excludes=LEFT_OUT,

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import tifffile
+from czi_samples import write_tiles
 
 from allsharp.base.pixels import to_linear
 
@@ -80,17 +81,16 @@ def write_ome_zarr(path, data, names, zarr_format, chunks=(1, 1, 1, 16, 32)):
     return path
 
 
-def czi_library():
-    import pytest
-
-    return pytest.importorskip("pylibCZIrw.czi", reason="it is not built for this Python")
-
-
 def write_czi(path, data, names):
     """As `write_ome_zarr`."""
-    with czi_library().create_czi(str(path)) as file:
-        for t, z, c in np.ndindex(data.shape[:3]):
-            file.write(data[t, z, c, ..., None], (-7, 5), {"T": t, "Z": z, "C": c})
-        sizes = {"scale_x": 0.25e-6, "scale_y": 0.5e-6, "scale_z": 2e-6}
-        file.write_metadata(channel_names=dict(enumerate(names)), **sizes)
+    sizes = zip("XYZ", (0.25e-6, 0.5e-6, 2e-6), strict=True)
+    distances = "".join(f'<Distance Id="{a}"><Value>{size}</Value></Distance>' for a, size in sizes)
+    channels = "".join(f'<Channel Id="{n}" Name="{name}"/>' for n, name in enumerate(names))
+    tiles = [
+        (data[t, z, c, ..., None], {"X": -7, "Y": 5, "T": t, "Z": z, "C": c})
+        for t, z, c in np.ndindex(data.shape[:3])
+    ]
+    image = f"<Image><Dimensions><Channels>{channels}</Channels></Dimensions></Image>"
+    metadata = f"<Information>{image}</Information><Scaling><Items>{distances}</Items></Scaling>"
+    write_tiles(path, tiles, metadata)
     return path

@@ -26,7 +26,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: python -m pip install ".[heic,microscopy,raw]" pyinstaller
       - run: python packaging/bundle.py
       - name: Stack with the bundle

@@ -26,21 +26,21 @@ class Region(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def moved(self, down: int, right: int) -> "Region":
+    def moved(self, down: int, right: int) -> Region:
         return Region(self.top + down, self.left + right, self.height, self.width)
 
-    def grown(self, margin: int, *, within: "Region") -> "Region":
+    def grown(self, margin: int, *, within: Region) -> Region:
         top, left = max(self.top - margin, within.top), max(self.left - margin, within.left)
         bottom = min(self.bottom + margin, within.bottom)
         right = min(self.right + margin, within.right)
         return Region(top, left, bottom - top, right - left)
 
-    def reduced(self, step: int) -> "Region":
+    def reduced(self, step: int) -> Region:
         """The pixels that cover this region in a picture `step` times smaller."""
         top, left = self.top // step, self.left // step
         return Region(top, left, -(-self.bottom // step) - top, -(-self.right // step) - left)
 
-    def tiles(self, height: int, width: int) -> Iterator["Region"]:
+    def tiles(self, height: int, width: int) -> Iterator[Region]:
         """Pieces of at most this size, row by row."""
         for top in range(self.top, self.bottom, height):
             for left in range(self.left, self.right, width):
@@ -48,7 +48,7 @@ class Region(NamedTuple):
                     top, left, min(height, self.bottom - top), min(width, self.right - left)
                 )
 
-    def strips(self, height: int) -> Iterator["Region"]:
+    def strips(self, height: int) -> Iterator[Region]:
         return self.tiles(height, self.width)
 
 

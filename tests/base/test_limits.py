@@ -17,7 +17,7 @@ from allsharp.io.guards import blaming
 
 
 def test_a_quota_and_what_is_left_of_a_memory_limit_are_honoured(monkeypatch, request):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
     monkeypatch.setattr("proclimits.get_cpu_limit", lambda: 2.5)
     monkeypatch.setattr("proclimits.get_memory_budget", lambda: SimpleNamespace(available=1000))
     process._quota.cache_clear()

@@ -5,7 +5,6 @@ import pytest
 import tifffile
 import z_stacks
 from click.testing import CliRunner
-from io_samples import czi_library
 from z_stacks import bands, picked, volume
 
 import allsharp
@@ -136,8 +135,6 @@ def test_cancelling_at_a_later_stack_leaves_nothing(tmp_path):
     "name", ["nd2/cluster.nd2", "czi/tiles_z.czi", "ome-tiff/multi-channel-z-series.ome.tif"]
 )
 def test_real_files_are_fused(shared, name):
-    if name.endswith(".czi"):
-        czi_library()
     source = shared / "data/formats" / name
     stack_to(source, "out.ome.tif")
     stacks = allsharp.open_stacks(source)

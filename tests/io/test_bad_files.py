@@ -11,7 +11,7 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from io_samples import czi_library, write_dng, write_video
+from io_samples import write_dng, write_video
 from PIL import Image
 from scenes import sweep, texture
 
@@ -46,8 +46,6 @@ PUBLIC = ["heic/RGB_10__128x128.heif", "nd2/cluster.nd2", "czi/tiles_z.czi",
 @pytest.fixture(scope="module", params=[*WRITERS, *PUBLIC])
 def sample(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("bad") / request.param.rpartition("/")[2]
-    if request.param.endswith(".czi"):
-        czi_library()
     if request.param in WRITERS:
         WRITERS[request.param](path)
     else:

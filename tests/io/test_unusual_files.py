@@ -9,7 +9,8 @@ import numpy as np
 import pi_heif
 import pytest
 import tifffile
-from io_samples import czi_library, write_video
+from czi_samples import write_tiles
+from io_samples import write_video
 from nd2.structures import NETimeLoopParams, Period, PeriodDiff, TimeLoopParams
 from PIL import Image
 from scenes import psnr, sweep, texture
@@ -45,11 +46,12 @@ def test_only_alpha_is_taken_for_alpha(tmp_path, colours, extras, kept, roles):
 
 def czi_of(path, planes):
     """`planes` are the numbers along Z that each channel has."""
-    with czi_library().create_czi(str(path)) as file:
-        for channel, numbers in enumerate(planes):
-            for z in numbers:
-                file.write(PLANES[z % 5], plane={"Z": z, "C": channel})
-    return allsharp.open(path)
+    tiles = [
+        (PLANES[z % 5], {"Z": z, "C": channel})
+        for channel, numbers in enumerate(planes)
+        for z in numbers
+    ]
+    return allsharp.open(write_tiles(path, tiles))
 
 
 def test_a_czi_may_start_at_any_plane(tmp_path):
@@ -59,13 +61,12 @@ def test_a_czi_may_start_at_any_plane(tmp_path):
 
 
 def test_each_scene_of_a_czi_has_its_own_planes_and_times(tmp_path):
-    with czi_library().create_czi(str(tmp_path / "a.czi")) as file:
-        for scene, first, count in (0, 0, 5), (1, 3, 2):
-            for t, z in np.ndindex(2, count):
-                file.write(
-                    PLANES[z] + t, (100 * scene, 0), {"T": t + 4, "Z": z + first}, scene=scene
-                )
-    stacks = io.open_stacks(tmp_path / "a.czi")
+    tiles = [
+        (PLANES[z] + t, {"X": 100 * scene, "T": t + 4, "Z": z + first, "S": scene})
+        for scene, first, count in [(0, 0, 5), (1, 3, 2)]
+        for t, z in np.ndindex(2, count)
+    ]
+    stacks = io.open_stacks(write_tiles(tmp_path / "a.czi", tiles))
     assert list(map(len, stacks)) == [5, 5, 2, 2]
     assert np.array_equal(stacks[3].read(1), PLANES[1] + 1)
 

@@ -13,7 +13,8 @@ import pytest
 import tifffile
 import zarr
 from click.testing import CliRunner
-from io_samples import czi_library, write_czi, write_ome_zarr
+from czi_samples import write_tiles
+from io_samples import write_czi, write_ome_zarr
 from numcodecs import Pickle
 from scenes import psnr, save_frames, sweep, texture
 
@@ -185,13 +186,24 @@ def test_names_of_times_are_not_depth_but_timestamps_are_an_order(tmp_path):
 
 def test_a_czi_joins_its_tiles_and_gives_rgb_for_each_scene(tmp_path):
     picture = texture((20, 36)).astype(np.uint8)
-    with czi_library().create_czi(str(tmp_path / "a.czi")) as file:
-        for scene, z, left in itertools.product(range(2), range(2), (0, 18)):
-            tile = picture[:, left : left + 18, ::-1] // (scene + z + 1)
-            file.write(np.ascontiguousarray(tile), (left + 100 * scene, 0), {"Z": z}, scene=scene)
+    tiles = []
+    for scene, z, left in itertools.product(range(2), range(2), (0, 18)):
+        tile = picture[:, left : left + 18, ::-1] // (scene + z + 1)
+        tiles.append((tile, {"X": left + 100 * scene, "Z": z, "M": left // 18, "S": scene}))
+    write_tiles(tmp_path / "a.czi", tiles)
     stacks = io.open_stacks(tmp_path)
     assert [frames.kind for frames in stacks] == ["uint8 RGB"] * 2
     assert np.array_equal(stacks[1].read(1), picture // 3)
+
+
+def test_the_later_tile_of_a_czi_is_on_top_and_gaps_are_black(tmp_path):
+    tiles = [
+        (np.full((20, 20, 1), 10 + number, np.uint8), {"X": left, "Z": z, "M": number})
+        for z in range(2)
+        for number, left in [(1, 10), (0, 0), (2, 60)]
+    ]
+    frames = allsharp.open(write_tiles(tmp_path / "a.czi", tiles))
+    assert frames.read(1)[0, [5, 15, 25, 45, 65], 0].tolist() == [10, 11, 11, 0, 12]
 
 
 def test_a_plate_gives_a_stack_for_each_field(tmp_path):
@@ -268,7 +280,6 @@ def test_the_makers_files_read_as_their_libraries_load_them(shared):
     assert np.array_equal(pixels(leica), np.concatenate(liffile.imread(leica[0].paths[0])))
     assert leica[6].calibration.place == {"T": 1, "M": 2}
     assert np.diff(leica[0].z_positions) == pytest.approx([-6.2276] * 2, abs=1e-3)
-    czi_library()
     zeiss = allsharp.open(folder / "czi/tiles_z.czi")
     assert zeiss.focus_choice == "Ch1 (transmitted light is left out)"
     assert zeiss.z_positions == pytest.approx((0, 4))

@@ -47,7 +47,7 @@ def test_it_learns_resumes_exactly_and_exports(task, tmp_path):
         loop.fit(task, tmp_path / "b", loop.RunOptions(**options), validated=stop)
     resumed, _ = loop.fit(task, tmp_path / "b", loop.RunOptions(resume=True, **options))
     assert history[-1]["loss"] < history[0]["loss"]
-    assert all(map(torch.equal, model.parameters(), resumed.parameters()))
+    assert all(map(torch.equal, model.parameters(), resumed.parameters(), strict=True))
 
     task.export(model, tmp_path / "w.onnx")
     network, planes = Network(tmp_path / "w.onnx", kind=KIND), torch.randn(1, 48, 40, 24)

@@ -11,8 +11,7 @@ _MALLOC_SETTINGS = {-1: 128 << 20, -4: 0, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_MAX
 
 
 def available_cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min(allowed or 1, _quota()))
+    return math.ceil(min(os.process_cpu_count() or 1, _quota()))
 
 
 def available_memory() -> float:

@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from itertools import islice
-from typing import Self, TypeVar
+from typing import Self
 
 import cv2
 from threadpoolctl import ThreadpoolController
 
 from allsharp.base.process import available_cores
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 
 def read_ahead(threads: int | None) -> int:
@@ -67,14 +64,14 @@ class Workers:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def submit(self, task: Callable[[], Value]) -> Future[Value]:
+    def submit[Value](self, task: Callable[[], Value]) -> Future[Value]:
         """With one thread, it is done at once."""
         future = self._pool.submit(task)
         if self.threads == 1:
             wait([future])
         return future
 
-    def map(self, task: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    def map[Item, Value](self, task: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         """Run `task` on every item and wait for all of them."""
         items = list(items)
         if len(items) == 1 or self.threads == 1:  # handing over would cost more than it gains
@@ -83,7 +80,7 @@ class Workers:
         wait(futures, return_when="FIRST_EXCEPTION")
         return [future.result() for future in futures]
 
-    def stream(
+    def stream[Item, Value](
         self, task: Callable[[Item], Value], items: Iterable[Item], *, ahead: int
     ) -> Iterator[Value]:
         """Results in order, with `ahead` more under way while the caller uses one."""

@@ -10,13 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from allsharp.base.process import available_cores, available_memory, tune
 from allsharp.batch.tasks import Failure, Task
 from allsharp.errors import AllsharpError
-
-Key = TypeVar("Key")
 
 _IDLE_BYTES, _LEAST_SHARE = 250e6, 800e6
 _HEADROOM = 1.25
@@ -41,7 +39,7 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-def outcomes(pool: Pool, tasks: Iterable[tuple[Key, Task]]) -> Iterator[tuple[Key, Any]]:
+def outcomes[Key](pool: Pool, tasks: Iterable[tuple[Key, Task]]) -> Iterator[tuple[Key, Any]]:
     """Each as it ends. One that lost its worker or its memory is tried once more, by itself."""
     remaining, again = iter(tasks), []
     running: dict[Future[Any], tuple[Key, Task]] = {}

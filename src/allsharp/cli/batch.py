@@ -97,7 +97,7 @@ def command(context: click.Context, /, source: Path, output: Path, **options: An
     """
     from allsharp.batch import run_batch
 
-    def tell(record: "Record") -> None:
+    def tell(record: Record) -> None:
         if record.error is None:
             click.echo(plain(f"{output / str(record.picture)}: {record.status}"))
         elif options["watch"]:
@@ -119,7 +119,7 @@ def command(context: click.Context, /, source: Path, output: Path, **options: An
     context.exit(1 if summary.failed else 0)
 
 
-def _show_plan(summary: "Summary") -> None:
+def _show_plan(summary: Summary) -> None:
     for _, picture, found, is_done in summary.planned:
         ends = dict.fromkeys(path.name for path in (*found.inputs[:1], *found.inputs[-1:]))
         files = "" if found.source in found.inputs else f", {' to '.join(ends)}"
@@ -131,14 +131,14 @@ def _show_plan(summary: "Summary") -> None:
     click.echo(f"{stacks}, {shots} left alone")
 
 
-def _show_left_alone(summary: "Summary", *, singles: bool) -> None:
+def _show_left_alone(summary: Summary, *, singles: bool) -> None:
     from allsharp.batch.found import in_words
 
     for line in in_words(summary.left_alone, singles=singles):
         click.echo(plain(f"left alone: {line}"))
 
 
-def _show_outcome(summary: "Summary") -> None:
+def _show_outcome(summary: Summary) -> None:
     _show_left_alone(summary, singles=False)
     for plate in summary.plates:
         click.echo(plain(f"{plate}: the whole plate"))

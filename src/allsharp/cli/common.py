@@ -4,14 +4,14 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from allsharp.cli.terminal import plain
 from allsharp.options.declaring import SECTIONS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class _Path(click.Path):
@@ -23,9 +23,7 @@ class _Path(click.Path):
 PATH = _Path(path_type=Path, readable=False)
 
 
-def paths_argument(
-    name: str, metavar: str, *, required: bool = False
-) -> Callable[[Command], Command]:
+def paths_argument(name: str, metavar: str, *, required: bool = False) -> Decorator:
     """Any number of paths, with the wildcards filled in that the shell has left."""
 
     def expand(context: click.Context, _: object, paths: tuple[Path, ...]) -> tuple[Path, ...]:

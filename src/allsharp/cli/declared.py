@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from allsharp.cli.common import PATH, Command, InSection, offering
+from allsharp.cli.common import PATH, Decorator, InSection, offering
 from allsharp.options import Option, Options, declared
 
 
-def options_of(*groups: type, only: Collection[str] = ()) -> Callable[[Command], Command]:
+def options_of(*groups: type, only: Collection[str] = ()) -> Decorator:
     """Add the options of these groups, or `only` some of them. Use `given` to read them."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for name, facts in reversed(declared(*groups).items()):
             if not only or name in only:
                 flags, settings = parameter(name, facts)

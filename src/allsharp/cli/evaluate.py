@@ -95,7 +95,7 @@ def command(
     inputs = [dataset, *(other.folder for other in others)]
     pictures = Pictures(folder, overwrite=overwrite, inputs=inputs) if save_pictures else None
 
-    def keep(scene: "SceneResult") -> None:
+    def keep(scene: SceneResult) -> None:
         if not no_pictures:
             report.add_scene(scene)
         if pictures:
@@ -126,7 +126,7 @@ def command(
         raise SystemExit(1)
 
 
-def _print_table(evaluation: "Evaluation") -> None:
+def _print_table(evaluation: Evaluation) -> None:
     """Metrics run down the page, since there are more of them than methods."""
     from rich import box
     from rich.console import Console

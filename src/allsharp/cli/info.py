@@ -48,7 +48,7 @@ def command(inputs: tuple[Path, ...], **options: Any) -> None:
         click.echo(plain(f"{frame.index:>5}  {frame.name}{position}"))
 
 
-def _calibration(frames: "Frames") -> Iterator[tuple[str, str]]:
+def _calibration(frames: Frames) -> Iterator[tuple[str, str]]:
     calibration = frames.calibration
     if calibration.axes:
         yield "axes", ", ".join(f"{axis}={size}" for axis, size in calibration.axes.items())

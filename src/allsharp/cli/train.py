@@ -114,7 +114,9 @@ def command(
             photos, masks, threads=options.threads, skipped=notice_skipped, progress=progress
         )
         task: Task = (
-            RestorerTask(pictures, steps=steps, seed=seed, start=start_from, batch_scale=batch_scale)
+            RestorerTask(
+                pictures, steps=steps, seed=seed, start=start_from, batch_scale=batch_scale
+            )
             if preset == "restorer"
             else PatnTask(Recipe(preset, steps, seed, batch_scale=batch_scale), pictures)
         )

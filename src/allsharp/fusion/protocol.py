@@ -28,7 +28,7 @@ class Fused:
 class Plan:
     """A method made ready for one stack: whatever it needs of the whole picture is settled."""
 
-    fuse: Callable[["AlignedStack"], Fused]
+    fuse: Callable[[AlignedStack], Fused]
     """Fuses the stack or any window of it."""
     margin: int
     """Pixels around a region that can affect it."""
@@ -48,4 +48,4 @@ class Plan:
 class Method(Protocol):
     """A frozen dataclass of the method's settings, which checks them when it is made."""
 
-    def plan(self, stack: "AlignedStack") -> Plan: ...
+    def plan(self, stack: AlignedStack) -> Plan: ...

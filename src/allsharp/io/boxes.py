@@ -30,7 +30,7 @@ class Box(NamedTuple):
         """Some boxes have this many bytes of their own before their children."""
         return self._replace(start=self.start + fields)
 
-    def children(self) -> Iterator["Box"]:
+    def children(self) -> Iterator[Box]:
         position = self.start
         while position < self.stop:
             self.file.seek(position)
@@ -44,7 +44,7 @@ class Box(NamedTuple):
             yield Box(self.file, kind, start, stop)
             position = stop if head else self.stop
 
-    def find(self, kind: bytes, *below: bytes) -> Iterator["Box"]:
+    def find(self, kind: bytes, *below: bytes) -> Iterator[Box]:
         """Those at the end of a path of kinds."""
         for child in self.children():
             if child.kind == kind:

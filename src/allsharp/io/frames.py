@@ -70,7 +70,7 @@ class Frame:
     """How many bits of its type the sensor fills, if the file says."""
     notice: str = ""
     """What the user should know of how it is read, to follow its name."""
-    development: "Development | None" = field(default=None, repr=False)
+    development: Development | None = field(default=None, repr=False)
     """Of a RAW frame whose values are still in the camera's colours."""
 
     def __post_init__(self) -> None:
@@ -188,7 +188,7 @@ class Frames(Sequence[Frame]):
         return self.colours if self.roles[0] == "colour" or self.colours == 1 else 0
 
     @property
-    def development(self) -> "Development | None":
+    def development(self) -> Development | None:
         return self._frames[0].development
 
     def developed(self, pixels: Pixels) -> Pixels:
@@ -254,14 +254,14 @@ class Frames(Sequence[Frame]):
             for region in whole.tiles(_BAND, 4 * _BAND) if frame.crop else [whole]:
                 yield frame.read(1, region)[..., : self.colours]
 
-    def take(self, positions: Iterable[int]) -> "Frames":
+    def take(self, positions: Iterable[int]) -> Frames:
         """The frames at these positions, in that order."""
         taken = copy.copy(self)
         taken._frames = tuple(self._frames[position] for position in positions)
         vars(taken).pop("span", None)
         return taken
 
-    def replaced(self, frames: Sequence[Frame], options: InputOptions | None = None) -> "Frames":
+    def replaced(self, frames: Sequence[Frame], options: InputOptions | None = None) -> Frames:
         """Other frames, or the same ones read otherwise, with all else that is known of these."""
         return Frames(
             frames,

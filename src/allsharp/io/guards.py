@@ -38,7 +38,7 @@ class VolumeFile(InputError):
 def blaming(name: object) -> Iterator[None]:
     try:
         yield
-    except (AllsharpError, MemoryError):
+    except AllsharpError, MemoryError:
         raise
     except Exception as error:  # each decoder has error types of its own
         if is_out_of_memory(error):

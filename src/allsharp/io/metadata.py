@@ -35,12 +35,12 @@ class Metadata:
         space = exif.number(exif.unpack(self.exif)[IFD.Exif], Base.ColorSpace)
         return bool(self.icc) or space == exif.SRGB
 
-    def fitted(self, colours: int) -> "Metadata":
+    def fitted(self, colours: int) -> Metadata:
         """A profile of other channels, such as the source's inks, is left out."""
         fits = self.icc and self.icc[16:20] == {1: b"GRAY", 3: b"RGB "}.get(colours)
         return self if fits else replace(self, icc=None)
 
-    def chosen(self, choice: str) -> "Metadata":
+    def chosen(self, choice: str) -> Metadata:
         """As --metadata says. Without its profile a picture would be wrong, so that stays."""
         if choice == "all":
             return self
@@ -53,7 +53,7 @@ class Metadata:
             self.iptc and iptc.without_location(self.iptc),
         )
 
-    def calibrated(self, size: tuple[float, float] | None) -> "Metadata":
+    def calibrated(self, size: tuple[float, float] | None) -> Metadata:
         """With the resolution that follows from a pixel's height and width in micrometres."""
         if size is None:
             return self

@@ -147,7 +147,7 @@ def _is_volume(path: Path, headers: pictures.Headers) -> bool:
     return isinstance(headers.outcome(path), VolumeFile)
 
 
-def _stacks(volumes: list["Volume"], options: InputOptions, notices: list[str]) -> Sequence[Frames]:
+def _stacks(volumes: list[Volume], options: InputOptions, notices: list[str]) -> Sequence[Frames]:
     from allsharp.io.volumes.stacks import Stacks
 
     return Stacks(volumes, options, notices)

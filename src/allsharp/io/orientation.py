@@ -93,7 +93,7 @@ def _most_like(model: Frame, readings: tuple[Frame, Frame]) -> Frame:
 
 
 def _thumbnail(frame: Frame) -> Pixels:
-    small = frame.read(8 if min(frame.shape) >= 256 else 1).mean(axis=2, dtype=np.float32)
-    small = cv2.resize(small, (32, 32), interpolation=cv2.INTER_AREA)
+    grey = frame.read(8 if min(frame.shape) >= 256 else 1).mean(axis=2, dtype=np.float32)
+    small = cv2.resize(grey, (32, 32), interpolation=cv2.INTER_AREA)
     centred: Pixels = small - small.mean()
     return centred

@@ -41,7 +41,7 @@ class Spill:
         sheet[whole.slices] = pixels
         return lambda region: sheet[(region or whole).slices]
 
-    def sheet(self, shape: tuple[int, ...], dtype: DTypeLike) -> "Sheet":
+    def sheet(self, shape: tuple[int, ...], dtype: DTypeLike) -> Sheet:
         """Room for (H, W[, C]) pixels."""
         with self.opened():
             sheet = Sheet(self, self._end, shape, np.dtype(dtype))

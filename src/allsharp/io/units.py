@@ -47,6 +47,6 @@ def whole_number(value: object) -> int | None:
 def _converted(value: Any, factor: float | None) -> float | None:
     try:
         number = float(value) * factor  # type: ignore[operator]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return number if math.isfinite(number) else None

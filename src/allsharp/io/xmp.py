@@ -90,7 +90,7 @@ class Packet:
                     depth, root = depth + (1 if event == "start" else -1), item
                     if depth > _DEEPEST:
                         return cls()
-        except (ElementTree.ParseError, LookupError, ValueError):  # the last two, of encodings
+        except ElementTree.ParseError, LookupError, ValueError:  # the last two, of encodings
             return cls()
         found = {}
         for description in (each for rdf in root.iter(f"{_RDF}RDF") for each in rdf):
@@ -106,20 +106,20 @@ class Packet:
         """From texts by names such as "dc:subject". A property that is no list takes the first."""
         return cls({full(name): _element(name, texts) for name, texts in values.items() if texts})
 
-    def __or__(self, other: "Packet") -> "Packet":
+    def __or__(self, other: Packet) -> Packet:
         """Where both state a property, the right one wins."""
         properties = {**self.properties, **other.properties}
         return Packet(properties, {**self.prefixes, **other.prefixes})
 
-    def keeping(self, wanted: Callable[[Element], bool]) -> "Packet":
+    def keeping(self, wanted: Callable[[Element], bool]) -> Packet:
         kept = {name: element for name, element in self.properties.items() if wanted(element)}
         return Packet(kept, self.prefixes)
 
-    def lasting(self) -> "Packet":
+    def lasting(self) -> Packet:
         """What stays true of a fused picture."""
         return self.keeping(lambda element: not _STALE.match(element.tag))
 
-    def without_location(self) -> "Packet":
+    def without_location(self) -> Packet:
         packet = deepcopy(self.keeping(lambda element: not _is_place(element.tag)))
         for parent in (each for top in packet.properties.values() for each in top.iter()):
             parent[:] = [child for child in parent if not _is_place(child.tag)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from allsharp.base.workers import Workers
 from allsharp.metrics.scale import Range, round_to_grey
 from allsharp.tiles import Region
 
-Value = TypeVar("Value")
 # Small enough for a tile's maps to stay in cache. Fixed, so sums never depend on the threads.
 _TILE = (128, 288)
 
@@ -50,12 +49,12 @@ class Case:
     def whole(self) -> Region:
         return Region(0, 0, *self.fused.shape)
 
-    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def once[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key not in self.kept:
             self.kept[key] = compute()
         return cast(Value, self.kept[key])
 
-    def each_tile(self, task: Callable[[Region], Value], *, window: int = 1) -> list[Value]:
+    def each_tile[Value](self, task: Callable[[Region], Value], *, window: int = 1) -> list[Value]:
         """Run `task` on overlapping regions that between them hold each valid window once."""
         height, width = (side - window + 1 for side in self.fused.shape)
         if min(height, width) < 1:

@@ -102,7 +102,7 @@ class FilterBank:
         return float(np.square(whole).sum(dtype=np.float64) / 4 / (np.log(2) * finest))
 
 
-def _bell(sigmas: Floats) -> Floats:
+def _bell(sigmas: Pixels) -> Floats:
     # The floor, at 1e-13, keeps products of filters clear of denormals, which are slow.
     bell: Floats = np.exp(np.maximum(-0.5 * sigmas * sigmas, -30))
     return bell

@@ -67,12 +67,12 @@ class Windows(NamedTuple):
     mean: Pixels
     variance: Pixels
 
-    def covariance(self, other: "Windows") -> Pixels:
+    def covariance(self, other: Windows) -> Pixels:
         product = valid(self.values * other.values, self.weights)
         covariance: Pixels = product - self.mean * other.mean
         return covariance
 
-    def similarity(self, other: "Windows", covariance: Doubles, c1: float, c2: float) -> Doubles:
+    def similarity(self, other: Windows, covariance: Doubles, c1: float, c2: float) -> Doubles:
         """The structural similarity of each pair of windows."""
         return _similarity(self.mean, other.mean, self.variance, other.variance, covariance, c1, c2)
 

@@ -17,7 +17,7 @@ class _Relay(QObject):  # type: ignore[misc]
 
 
 class FocusStack(widgets.Container):  # type: ignore[misc]
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, viewer: napari.Viewer) -> None:
         self._viewer, self._relay = viewer, _Relay()
         self._layer = widgets.ComboBox(name="layer", choices=self._stacks)
         self._axis = widgets.SpinBox(name="axis", min=0, max=0, tooltip="The axis of depth")

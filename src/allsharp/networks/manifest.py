@@ -32,7 +32,7 @@ class Manifest:
         return json.dumps({"version": VERSION, "digest": _BLANK.decode(), **asdict(self)})
 
     @classmethod
-    def from_json(cls, text: str, model: bytes) -> "Manifest":
+    def from_json(cls, text: str, model: bytes) -> Manifest:
         """Raises ValueError, KeyError or TypeError unless `model` is as it was exported."""
         stored = dict(json.loads(text))
         if stored.pop("version") != VERSION:

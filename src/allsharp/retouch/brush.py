@@ -88,7 +88,7 @@ class Match:
         if sums is None:
             return None
         # Where no rim is near, as inside a scribble, the mean of the whole rim takes over.
-        smooth = cv2.GaussianBlur(sums, (0, 0), max(stroke.size / cell, 2))
+        smooth: Pixels = cv2.GaussianBlur(sums, (0, 0), max(stroke.size / cell, 2))
         smooth += 1e-3 * sums[sums.any(axis=2)].mean(axis=0)
         wanted, given = np.split(smooth, 2, axis=2)
         gains = (wanted / given).clip(1 / _MOST_GAIN, _MOST_GAIN).astype(np.float32)

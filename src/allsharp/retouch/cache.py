@@ -4,12 +4,9 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Cache(Generic[Value]):
+class Cache[Value]:
     """Drops what was used longest ago. Threads that want the same thing wait for one making."""
 
     def __init__(self, capacity: float) -> None:

@@ -87,12 +87,12 @@ class Run:
             kept = {name: value for name, value in kept.items() if name in _OF_ANY_METHOD}
         return replace(self, keywords={**kept, **changes})
 
-    def stacks(self) -> Sequence["Frames"]:
+    def stacks(self) -> Sequence[Frames]:
         from allsharp import io
 
         return io.open_stacks(self.inputs, **self.reading)
 
-    def open(self) -> "Frames":
+    def open(self) -> Frames:
         """Every frame of its stack, also those that are left out."""
         from allsharp import io
 
@@ -103,7 +103,7 @@ class Run:
             raise InputError(f"{self.inputs[0]}: has no stack {self.part}; open it afresh")
         return stacks[self.part]
 
-    def chosen(self, frames: "Frames") -> "Frames":
+    def chosen(self, frames: Frames) -> Frames:
         kept = [place for place, frame in enumerate(frames) if frame.index not in self.left_out]
         if not kept:
             raise OptionError("every frame is left out; include at least one")
@@ -111,10 +111,10 @@ class Run:
 
     def stack(
         self,
-        frames: "Frames | None" = None,
+        frames: Frames | None = None,
         progress: Progress | None = None,
-        alignment: "Alignment | None" = None,
-    ) -> "Result":
+        alignment: Alignment | None = None,
+    ) -> Result:
         """Fuse what `open` gives. With an `alignment`, the frames are not registered."""
         from allsharp.run import pipeline
 
@@ -126,7 +126,7 @@ class Run:
             options = replace(options, reference=next(places, None))
         return pipeline.execute(chosen, options, self.settings, alignment, progress)
 
-    def identity(self, frames: "Frames | None" = None) -> Identity:
+    def identity(self, frames: Frames | None = None) -> Identity:
         """Reads every input. Give `frames` for a stack within a file, which may grow around it."""
         from allsharp.io import hashes
 

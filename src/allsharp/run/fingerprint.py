@@ -42,7 +42,7 @@ class Sample(NamedTuple):
             )
         return cls(pattern.astype(np.int8).tobytes(), str(taken))
 
-    def likeness(self, other: "Sample") -> float:
+    def likeness(self, other: Sample) -> float:
         if self.taken and other.taken and self.taken != other.taken:
             return 0.0
         if self.pattern == other.pattern:

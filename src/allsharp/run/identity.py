@@ -21,7 +21,7 @@ class Identity(NamedTuple):
     hashes: Sequence[str] = ()
     """Of each file or, where the stack is a part of its files, of some of its planes."""
 
-    def continues(self, earlier: "Identity") -> bool:
+    def continues(self, earlier: Identity) -> bool:
         """Whether this is the same stack, to which frames may have been added or mended.
 
         One file in common is too few: a black frame or a scale may be copied into every stack.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -80,39 +81,29 @@ class Simulation:
         """(N,): each frame's exposure over the truth's, in linear light."""
         self._scene = scene
         self._border = self._border_seen()
-        # Not functools.cached_property: in Python 3.11 all instances would share its lock.
-        self._layers: list[Layer] | None = None
-        self._frames: Pixels | None = None
-        self._sharp: tuple[Pixels, Floats] | None = None
 
     def __len__(self) -> int:
         return self.camera.frames
 
-    @property
+    @cached_property
     def layers(self) -> list[Layer]:
-        if self._layers is None:
-            height, width = (
-                np.ceil(np.divide(self.size, self.camera.magnification)) + 2 * self._border
-            )
-            self._layers = self._scene(stream(self.seed, _SCENE), (int(height), int(width)))
-        return self._layers
+        height, width = np.ceil(np.divide(self.size, self.camera.magnification)) + 2 * self._border
+        return self._scene(stream(self.seed, _SCENE), (int(height), int(width)))
 
-    @property
+    @cached_property
     def frames(self) -> Pixels:
         """All frames, as (N, H, W, C) uint8 or uint16. C is 3, or 1 for grey."""
-        if self._frames is None:
-            self._frames = np.stack([self.frame(index) for index in range(len(self))])
-        return self._frames
+        return np.stack([self.frame(index) for index in range(len(self))])
 
     @property
     def truth(self) -> Pixels:
         """The pinhole view, like a frame but without noise, motion, flicker or compression."""
-        return self._truth_and_depth()[0]
+        return self._truth_and_depth[0]
 
     @property
     def depth(self) -> Floats:
         """(H, W): the index of the frame in focus at each pixel of the truth, with its fraction."""
-        return self._truth_and_depth()[1]
+        return self._truth_and_depth[1]
 
     def frame(self, index: int, *, compressed: bool = True) -> Pixels:
         """Render one (H, W, C) frame. It is the same whenever, and on whichever thread."""
@@ -160,13 +151,12 @@ class Simulation:
         """The same for the truth."""
         return pinhole(self.layers)[0]
 
+    @cached_property
     def _truth_and_depth(self) -> tuple[Pixels, Floats]:
-        if self._sharp is None:
-            light, depth = self.best_light(), pinhole(self.layers)[1]
-            depth = self._resample(depth, np.eye(2, 3), cv2.INTER_NEAREST).clip(0, 1)
-            depth = (1 - depth if self.camera.far_first else depth) * (len(self) - 1)
-            self._sharp = develop(self._on_sensor(light, np.eye(2, 3)), self.camera), depth
-        return self._sharp
+        light, depth = self.best_light(), pinhole(self.layers)[1]
+        depth = self._resample(depth, np.eye(2, 3), cv2.INTER_NEAREST).clip(0, 1)
+        depth = (1 - depth if self.camera.far_first else depth) * (len(self) - 1)
+        return develop(self._on_sensor(light, np.eye(2, 3)), self.camera), depth
 
     def _on_sensor(self, light: Floats, transform: Doubles, ceiling: float = 1.5) -> Floats:
         # Far enough above white that noise does not show in a blown highlight.

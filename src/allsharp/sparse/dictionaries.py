@@ -69,7 +69,7 @@ class Dictionaries:
         write_bytes(Path(path), archive.getvalue())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Dictionaries":
+    def load(cls, path: str | os.PathLike[str]) -> Dictionaries:
         """Read what `save` wrote. Nothing is ever unpickled."""
         with _FORMAT.reading(Path(path), _members) as saved:
             try:

@@ -77,7 +77,7 @@ def shows_sensor(done: Pass) -> bool:
     """Whether the subject moves past the sensor, and the transforms say well enough how."""
     if done.alignment.model == "none" or not one_sensor(done.linker.frames):
         return False
-    return done.evidence is not None and done.evidence.zone().mean() <= _MOST_RESTLESS
+    return done.evidence is not None and float(done.evidence.zone().mean()) <= _MOST_RESTLESS
 
 
 def with_sensor(

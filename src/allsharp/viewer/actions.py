@@ -1,7 +1,7 @@
 """From what the page posts to a call of the session."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
@@ -12,12 +12,11 @@ from allsharp.viewer.card import Card
 from allsharp.viewer.session import Session
 from allsharp.viewer.start import Start
 
-Value = TypeVar("Value")
 Actions = dict[str, Callable[[], object]]
 
 
 class _Body(dict[str, Any]):
-    def take(self, key: str, kind: type[Value]) -> Value:
+    def take[Value](self, key: str, kind: type[Value]) -> Value:
         if type(value := self.get(key)) is not kind:
             raise HTTPException(400, f"{key} is missing, or is no {kind.__name__}")
         return value

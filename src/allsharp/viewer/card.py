@@ -52,7 +52,7 @@ class Group:
         inputs = tuple(path for shot in self.shots for path in shot)
         return replace(like, inputs=inputs, part=self.part)
 
-    def of(self, shots: tuple[Shot, ...]) -> "Group":
+    def of(self, shots: tuple[Shot, ...]) -> Group:
         """Other shots, which are yet to be fused."""
         return Group(shots[0][0].stem, shots, len(shots), self.ending, wanted=len(shots) > 1)
 

@@ -127,7 +127,7 @@ async def _body(request: Request) -> dict[str, Any]:
             raise too_long
     try:
         body = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         body = None
     if not isinstance(body, dict):
         raise HTTPException(400, "send a JSON object")

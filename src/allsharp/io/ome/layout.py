@@ -32,7 +32,7 @@ class Plane:
     icc: bytes | None = None
 
     @classmethod
-    def of(cls, frames: Frames) -> "Plane":
+    def of(cls, frames: Frames) -> Plane:
         """What fusing the frames gives, if it is neither cropped nor turned."""
         is_colour = frames.roles[:3] == ("colour",) * 3
         icc = frames[0].metadata().fitted(frames.profiled).icc

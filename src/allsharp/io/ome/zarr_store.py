@@ -21,7 +21,7 @@ _WELL = re.compile(r"[A-Za-z0-9]+/[A-Za-z0-9]+")
 _COMPRESSOR = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 
 
-def create(path: Path, images: Sequence[Image], compression: str) -> "ZarrStore":
+def create(path: Path, images: Sequence[Image], compression: str) -> ZarrStore:
     """The `compression` of TIFF does not apply."""
     zarr = import_extra("zarr", extra="microscopy")
     root = zarr.create_group(zarr.storage.LocalStore(path), zarr_format=2)

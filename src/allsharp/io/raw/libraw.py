@@ -57,7 +57,7 @@ def developed(raw: Any, gains: list[float], options: InputOptions) -> Pixels:
         bright=2.0**options.raw_exposure,
         **_ALIKE,
     )
-    return np.atleast_3d(pixels)
+    return np.atleast_3d(np.asarray(pixels))
 
 
 def demosaiced(raw: Any, gains: Doubles) -> Pixels:

@@ -35,7 +35,7 @@ class _File:
     """What LibRaw understood of its settings, which it tells only once the file is unpacked."""
 
     @classmethod
-    def at(cls, path: Path) -> "_File":
+    def at(cls, path: Path) -> _File:
         with blaming(path):
             container.check_whole(path)
         with libraw.open_raw(path) as raw:

@@ -1,21 +1,18 @@
-"""Zeiss CZI, through Zeiss's libCZI, which also joins the tiles of a mosaic."""
+"""Zeiss CZI, through czifile, which also joins the tiles of a mosaic."""
 
 import struct
-import sys
 import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from allsharp.base.pixels import Pixels
-from allsharp.errors import InputError, UnavailableError, import_extra
+from allsharp.errors import InputError, import_extra
 from allsharp.io.calibration import Acquisition, Channel
 from allsharp.io.guards import check_length
 from allsharp.io.units import iso_date, micrometres, positive, seconds, whole_number
@@ -23,31 +20,25 @@ from allsharp.io.volumes.volume import Place, Volume, evenly, hex_colour
 from allsharp.options.reading import InputOptions
 from allsharp.tiles import Region
 
-_TYPES = {"Gray8": ("u1", 1), "Gray16": ("u2", 1), "Gray32Float": ("f4", 1),
-          "Bgr24": ("u1", 3), "Bgr48": ("u2", 3), "Bgr96Float": ("f4", 3)}  # fmt: skip
 _AXES = "TZCRIHVB"
 _DIMENSIONS = ".//Information/Image/Dimensions"
 
+_Tiles = dict[tuple[int, ...], list[Any]]
+"""A scene's directory entries, for each place along `_AXES` at which it has pixels."""
+
 
 def volumes(path: Path, options: InputOptions) -> list[Volume]:
-    if sys.version_info >= (3, 14) and not find_spec("pylibCZIrw"):
-        raise UnavailableError(
-            f"{path}: the reader of CZI files is not built for this Python; "
-            "use Python 3.13, or export the file as OME-TIFF"
-        )
-    library = import_extra("pylibCZIrw.czi", extra="microscopy")
+    library = import_extra("czifile", extra="microscopy")
     _check_whole(path)
-    file, lock = library.CziReader(str(path)), threading.Lock()
+    file, lock = library.CziFile(path), threading.Lock()
     weakref.finalize(lock, file.close)
-    kinds = set(file.pixel_types.values())
-    if len(kinds) != 1 or not kinds <= _TYPES.keys():
-        raise InputError(f"{path}: its channels hold {sorted(kinds)}; export them in one type")
-    dtype, samples = _TYPES[kinds.pop()]
-    planes = _planes(file)
-    root = ElementTree.fromstring(file.raw_metadata)
-    scenes = file.scenes_bounding_rectangle_no_pyramid or {
-        None: file.total_bounding_rectangle_no_pyramid
-    }
+    kinds = {entry.pixel_type for entry in file.filtered_subblock_directory}
+    if len(kinds) != 1 or any(kind.dtype.kind == "c" or kind.samples > 3 for kind in kinds):
+        names = sorted(kind.name for kind in kinds)
+        raise InputError(f"{path}: its channels hold {names}; export them in one type")
+    [kind] = kinds
+    planes = {scene: _tiles(image.directory_entries) for scene, image in file.scenes.items()}
+    root = Element("") if file.xml_element is None else file.xml_element
 
     def size(axis: str) -> float | None:
         return micrometres(root.findtext(f".//Scaling/Items/Distance[@Id='{axis}']/Value"), "m")
@@ -55,9 +46,8 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
     listed = root.findall(f"{_DIMENSIONS}/Z/Positions/List/Offsets")
     offsets = [float(text) for entry in listed for text in (entry.text or "").split()]
 
-    def volume(scene: int | None, box: Any) -> Volume:
-        # The library's own bounds all start at 0, though those of a subset need not.
-        held = planes[scene]
+    def volume(scene: int, held: _Tiles) -> Volume:
+        left, top, width, height = file.scenes[scene].bbox
         spans = {axis: _span(at[n] for at in held) for n, axis in enumerate(_AXES)}
         spans["C"] = _span(at[_AXES.index("C")] for each in planes.values() for at in each)
         sizes = {axis: len(span) for axis, span in spans.items() if axis in "TCZ" or span[1:]}
@@ -70,9 +60,14 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
             return {axis: span[place.get(axis, 0)] for axis, span in spans.items()}
 
         def read(place: Place, region: Region) -> Pixels:
-            area = (box.x + region.left, box.y + region.top, region.width, region.height)
+            area = (left + region.left, top + region.top, region.width, region.height)
+            shape = (region.height, region.width, kind.samples)
+            tiles = held.get(tuple(located(place).values()))
+            if not tiles:
+                return np.zeros(shape, kind.dtype)
             with lock:
-                return np.ascontiguousarray(file.read(area, located(place), scene)[..., ::-1])
+                plane = library.CziImage(file, tuple(tiles), roi=area).asarray(maxworkers=1)
+            return np.asarray(plane).reshape(shape)
 
         def taken(place: Place) -> list[int]:
             every = (located({**place, "Z": z}) for z in range(len(depths)))
@@ -83,38 +78,33 @@ def volumes(path: Path, options: InputOptions) -> list[Volume]:
         return Volume(
             str(path),
             sizes,
-            (box.h, box.w),
-            np.dtype(dtype),
+            (height, width),
+            kind.dtype,
             read,
-            samples,
-            samples == 3,
+            kind.samples,
+            kind.samples == 3,
             channels=channels
             if len(channels) == sizes["C"]
             else channels[spans["C"].start : spans["C"].stop],
             pixel_size=(size("Y"), size("X")),
             z_positions=(lambda _: own_offsets) if offsets else evenly(size("Z"), len(depths)),
             time_step=seconds(root.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment"), "s"),
-            acquisition=lambda place: _acquisition(root, scene or 0),
-            title=title if len(scenes) > 1 else "",
+            acquisition=lambda place: _acquisition(root, scene),
+            title=title if len(planes) > 1 else "",
             files=(path,),
             bits=whole_number(root.findtext(".//Information/Image/ComponentBitCount")),
             taken=taken,
         )
 
-    return [volume(scene, box) for scene, box in scenes.items()]
+    return [volume(scene, held) for scene, held in planes.items()]
 
 
-def _planes(file: Any) -> dict[int | None, set[tuple[int, ...]]]:
-    """For each scene, the indices along `_AXES` at which the file has pixels."""
-    planes: dict[int | None, set[tuple[int, ...]]] = defaultdict(set)
-
-    def note(number: int, block: Any) -> bool:
-        place = block.coordinate.to_dict()
-        planes[place.get("S")].add(tuple(place.get(axis, 0) for axis in _AXES))
-        return True
-
-    file.enumerate_subblocks_subset(note, only_layer0=True)
-    return planes
+def _tiles(entries: Iterable[Any]) -> _Tiles:
+    tiles: _Tiles = defaultdict(list)
+    for entry in entries:
+        place = dict(zip(entry.dims, entry.start, strict=True))
+        tiles[tuple(place.get(axis, 0) for axis in _AXES)].append(entry)
+    return dict(tiles)
 
 
 def _span(indices: Iterable[int]) -> range:

@@ -42,7 +42,7 @@ def _volume(path: Path, image: Any, lock: Any, *, titled: bool) -> Volume:
 
     def read(place: Place, region: Region) -> Pixels:
         with lock:
-            plane = image.frame(**{axis: place[axis] for axis in sizes})
+            plane: Pixels = image.frame(**{axis: place[axis] for axis in sizes})
         return np.atleast_3d(plane[region.slices])
 
     def step(axis: str) -> float | None:

@@ -112,18 +112,18 @@ class _Blurs(NamedTuple):
     energies: list[Floats]
 
     @classmethod
-    def of(cls, colours: Floats) -> "_Blurs":
+    def of(cls, colours: Floats) -> _Blurs:
         light = np.square(np.maximum(colours, 0))  # near enough
         pictures = [colours, *(np.sqrt(blurred(light, sigma)) for sigma in _BLURS)]
         bands = (np.square(_largest(np.abs(a - b))) for a, b in pairwise(pictures))
         return cls(pictures, [blurred(band, 3 * s) for band, s in zip(bands, _BLURS, strict=True)])
 
-    def contradiction(self, other: "_Blurs") -> Floats:
+    def contradiction(self, other: _Blurs) -> Floats:
         """By how much two pictures differ, beyond what blurring the sharper one could explain."""
         (low, high), (other_low, other_high) = self._range(other), other._range(self)
         return np.maximum(_largest(np.maximum(low - other_high, other_low - high)), 0)
 
-    def _range(self, other: "_Blurs") -> tuple[Floats, Floats]:
+    def _range(self, other: _Blurs) -> tuple[Floats, Floats]:
         low = high = self.pictures[0]
         sharper = np.ones(low.shape[:2], bool)
         for picture, own, theirs in zip(

@@ -69,7 +69,7 @@ def _spread(errors: Pixels, weights: Pixels) -> float:
 
 
 def _fitted(basis: Floats, steps: Floats, weights: Floats, spread: float) -> Floats:
-    trusted = weights
+    trusted: Pixels = weights
     for _ in range(3):
         weighted = basis.T * trusted
         normal = weighted @ basis + 1e-5 * trusted.sum() * np.eye(basis.shape[1], dtype=np.float32)

@@ -80,7 +80,7 @@ class Probes:
 
     def faults(self, result: Read, noise: float) -> Iterator[Fault]:
         """`noise` is the standard deviation of one value of a frame."""
-        least = _OVER_NOISE * _band(_white_noise(), 1).std() * noise / self._size
+        least = _OVER_NOISE * float(_band(_white_noise(), 1).std()) * noise / self._size
         clear = [patch for patch in self._still if patch.is_clear(least)]
         soft = [patch for patch in clear if _is_softer(self._band(result(patch.region)), patch)]
         if len(soft) >= max(_SOFT_SHARE * len(clear), _FEWEST):

@@ -62,7 +62,8 @@ def _boxes(cells: Pixels, found: Survey) -> list[Region]:
     """Around the largest clusters of cells, in pixels of the canvas."""
     # Stray cells would join all clusters into one.
     density = cv2.blur(cells.astype(np.float32), (3, 3)) * cells
-    labels = cv2.connectedComponents((density > 0.6 * density.max()).astype(np.uint8))[1]
+    dense = (density > 0.6 * density.max()).astype(np.uint8)
+    labels: Pixels = cv2.connectedComponents(dense)[1]
     sizes = np.bincount(labels.ravel())[1:]
     cell, canvas, boxes = np.divide(found.alignment.shape, cells.shape), found.canvas, []
     for label in np.argsort(-sizes, kind="stable")[:_MOST_REGIONS]:

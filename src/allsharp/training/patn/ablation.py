@@ -58,7 +58,7 @@ class Variant:
     def spread(self, column: Column) -> float:
         return max(self.means[column]) - min(self.means[column])
 
-    def differs(self, other: "Variant", column: Column) -> bool:
+    def differs(self, other: Variant, column: Column) -> bool:
         """Whether the means are further apart than the seeds of either. One seed cannot tell."""
         ours, theirs = self.means[column], other.means[column]
         gap = abs(fmean(ours) - fmean(theirs))

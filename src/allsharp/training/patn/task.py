@@ -89,7 +89,7 @@ class PatnTask:
             },
         )
 
-    def share_scenes(self, other: "PatnTask") -> None:
+    def share_scenes(self, other: PatnTask) -> None:
         """Reuse what a task of the same pictures has rendered, if its seed is the same too."""
         if other.seed == self.seed:
             self._pooled = other._pooled

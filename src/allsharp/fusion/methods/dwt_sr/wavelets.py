@@ -44,7 +44,7 @@ class Wavelets:
     name: str = "haar"
     levels: int = 0
 
-    def fitting(self, shape: tuple[int, int]) -> "Wavelets":
+    def fitting(self, shape: tuple[int, int]) -> Wavelets:
         """The same with fewer levels, if a picture of `shape` is too small for all of them."""
         most = max(1, (min(shape) // _SMALLEST_BAND).bit_length() - 1)
         return Wavelets(self.name, min(self.levels, most))
