@@ -64,6 +64,8 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
     if _WINDOWS and not _suits_windows(path.name):
         raise OutputError(f"{path}: Windows allows no such name; choose another")
     with naming(path):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.lstat()  # exists() hides every error, such as a name that is too long
         for source in filter(Path.is_dir, inputs):
             if is_within(path.parent, source):
                 raise OutputError(f"{path}: is inside the input {source}; choose another place")

@@ -114,7 +114,7 @@ def write(
             dtype=np.uint16,
             photometric=_LINEAR_RAW if shape[2] > 1 else _CFA,
             planarconfig="contig" if shape[2] > 1 else None,
-            extrasamples=() if shape[2] > 1 else None,
+            extrasamples=False,  # all three are colours
             software=False,
             metadata=None,
             extratags=tiff_writing.extra_tags(
