@@ -16,9 +16,9 @@ LEFT_OUT = [
     "numba.testing", "numba.tests", "numpy.f2py", "numpy.testing", "PIL._avif",
     "onnxruntime.tools", "onnxruntime.transformers", "onnxruntime.quantization",
 ]
-# Those that allsharp calls, and those that TIFF files are compressed with
-CODECS = """shared shared_cython imcd cms png spng jpeg8 ljpeg jpegsof3 jpeg2k jpegxl jpegxr webp
-    zlib zlibng deflate zstd lzma lerc ccitt pixarlog""".split()
+# Those that allsharp calls, and those that TIFF and CZI files are compressed with
+CODECS = """shared shared_cython imcd cms png spng jpeg ljpeg jpegsof3 jpeg2k jpegxl jpegxr webp
+    zlib zlibng deflate zstd lzma lerc ccitt pixarlog czi""".split()
 
 package = Path(importlib.util.find_spec("allsharp").origin).parent
 parts = (path.relative_to(package.parent).with_suffix("").parts for path in package.rglob("*.py"))

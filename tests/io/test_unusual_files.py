@@ -128,7 +128,7 @@ def test_a_jpeg_with_rare_chroma_is_read(shared, scale):
 
 
 def test_what_is_valid_and_cannot_be_read_is_not_called_damaged(tmp_path):
-    (tmp_path / "deep.jpg").write_bytes(imagecodecs.jpeg8_encode(PLANES[0], bitspersample=12))
+    (tmp_path / "deep.jpg").write_bytes(imagecodecs.jpeg_encode(PLANES[0], bitspersample=12))
     tifffile.imwrite(tmp_path / "odd.tif", PLANES[0], compression="lzw")
     with tifffile.TiffFile(tmp_path / "odd.tif", mode="r+") as file:
         file.pages.first.tags["Compression"].overwrite(32809)  # ThunderScan

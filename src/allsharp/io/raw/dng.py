@@ -143,7 +143,7 @@ def _tiles(read: tiff_writing.Read, shape: tuple[int, ...], workers: Workers) ->
 
     def packed(pixels: Pixels) -> bytes:
         padded = np.pad(pixels, [(0, _TILE - side) for side in pixels.shape[:2]] + [(0, 0)], "edge")
-        return bytes(imagecodecs.jpeg8_encode(padded, lossless=True, predictor=1, bitspersample=16))
+        return bytes(imagecodecs.jpeg_encode(padded, lossless=True, predictor=1, bitspersample=16))
 
     for strip in Region(0, 0, *shape[:2]).strips(_TILE):
         band = read(strip)
