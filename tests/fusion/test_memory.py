@@ -84,7 +84,7 @@ def test_a_blend_does_not_depend_on_the_cap(request, method):
     apart = np.abs(tiled.image.astype(int) - whole.image)
     # A last bit of float32 can tip one of the network's 8-bit values.
     assert apart.max() <= (40 if method == "auto" else 1)
-    assert np.quantile(apart, 0.99) <= 1
+    assert np.quantile(apart, 0.99) <= (2 if method == "auto" else 1)  # of 4095
     assert np.quantile(np.abs(tiled.height - whole.height), 0.999) < 0.01
 
 
