@@ -7,7 +7,8 @@ import os
 import sys
 from functools import cache
 
-_MALLOC_SETTINGS = {-1: 128 << 20, -4: 0, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX
+# M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX
+_MALLOC_SETTINGS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
 
 
 def available_cores() -> int:
@@ -35,7 +36,7 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # all parallel work goes through one pool
     gc.set_threshold(400_000)  # importing makes many objects and no garbage
     sys.setswitchinterval(2e-4)  # so that a thread that is importing does not hold up the others
-    # One heap for everything, so each frame reuses the pages of the last instead of clearing more.
+    # One heap, so that pages are reused. Large frames stay out: each would leave a hole in it.
     for setting in _MALLOC_SETTINGS.items():
         _call_glibc("mallopt", *setting)
 

@@ -31,11 +31,13 @@ from allsharp.survey.align.warp import Sampler, sample
 TILE_HEIGHT, TILE_WIDTH = 96, 256
 RIM = 8
 ENVELOPE_LIMIT = 32767
-WEIGHT, STRENGTH, POSITION, COUNT, PLAIN_STRENGTH, PICTURES = range(6)
+STRENGTH, POSITION, COUNT, PLAIN_STRENGTH, PICTURES = range(5)
 """Sums under the frames' weights, then under equal ones. The two pictures follow, in that order.
 
 A strength is the eighth root of a weight, so `LEAST_STRENGTH` without any energy.
 """
+WEIGHT = COUNT
+"""`finish_means` turns the sums into means, and puts the total weight in the place of the count."""
 LEAST_STRENGTH = 1e-3
 LAST_RESORT = 1e-30
 
@@ -63,7 +65,7 @@ class Level(NamedTuple):
     envelope_scale: float
     envelope_zero: float
     means: Floats
-    """(rows, planes, columns) sums of the coarser picture, or empty: see `WEIGHT`."""
+    """(rows, planes, columns) sums of the coarser picture, or empty: see `STRENGTH`."""
     gain: float
     """The factor on this band's energy, which is then added to that of the finer levels."""
     floor: float
@@ -246,7 +248,6 @@ def _pass_on(level: Level, tile: Scratch, share: Share, partly: bool, area: Area
         counts = (_halved(tile.inside, y, x) if partly else above(1, 0)) * share.say
         counts = counts + above(share.least, 0) * 1e-9
         if len(means):
-            _accumulate(means, row, WEIGHT, column, weight)
             _accumulate(means, row, STRENGTH, column, weight * strength)
             _accumulate(means, row, POSITION, column, weight * share.position)
             _accumulate(means, row, COUNT, column, counts)
@@ -368,3 +369,19 @@ def add_strip(
             _widen_envelope(level, tile, partly, area)
         _subtract_coarse(tile, level, rows, columns, inherits)
         _weigh(level, tile, share, partly, area)
+
+
+@kernel
+def finish_means(level: Level, top: int) -> None:
+    """Those of one row of tiles, once all frames are added."""
+    sums, means = level.sums, level.means
+    channels = sums.shape[2] - 1
+    for y in range(top, min(top + TILE_HEIGHT, level.height), 2):
+        for x in range(0, level.width, 2 * LANES):
+            (tile, at), row, column = divmod(x, TILE_WIDTH), y // 2, x // 2
+            weight = maximum(_halved(sums[tile, y], channels, at), LAST_RESORT)
+            count = maximum(load(means, (row, COUNT, column)), 1e-9)
+            for plane in range(means.shape[1]):
+                is_plain = plane == PLAIN_STRENGTH or plane >= PICTURES + channels
+                mean = load(means, (row, plane, column)) / (count if is_plain else weight)
+                store(means, (row, plane, column), weight if plane == WEIGHT else mean)

@@ -81,6 +81,13 @@ class Blend:
             del frame
         self._run(third)
         _in_turn(rest)
+        self._run(
+            [
+                partial(bands.finish_means, level, top)
+                for level in self.levels
+                for top in range(0, 2 * len(level.means), bands.TILE_HEIGHT)
+            ]
+        )
         release_freed()
 
     def band(self, depth: int, region: Region) -> Floats:
@@ -97,8 +104,8 @@ class Blend:
         stack, top = self.stack, len(self.levels)
         if self._only_picture is not None:
             return self._only_picture.copy()
-        sums = self.levels[-1].means[..., : self.canvas(top).width].swapaxes(0, 1)
-        self.picture(top)[...] = sums[bands.PICTURES :][: stack.channels] / sums[bands.WEIGHT]
+        means = self.levels[-1].means[..., : self.canvas(top).width].swapaxes(0, 1)
+        self.picture(top)[...] = means[bands.PICTURES :][: stack.channels]
 
         def make(depth: int, source: Rebuild, image: Pixels, region: Region) -> None:
             values = source(depth, self.picture(depth + 1), region)

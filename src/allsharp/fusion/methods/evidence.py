@@ -33,9 +33,7 @@ def gather(blend: Blend, depth: int, cells: Region) -> tuple[Floats, Evidence]:
     picture = np.empty((stack.channels, *evidence.fine.shape[2:]), np.float32)
     scale = 1 / (stack.signal.span * blend.unit)
     coarse = rimmed(blend.picture(depth + 1), cells)
-    means = level.means.swapaxes(0, 1)
-    place = rimmed(means[: bands.POSITION + 1, :, : blend.canvas(depth + 1).width], cells)
-    depths = place[bands.POSITION] / place[bands.WEIGHT]
+    depths = rimmed(level.means[None, :, bands.POSITION, : blend.canvas(depth + 1).width], cells)[0]
     if depth + 1 < len(blend.levels):
         evidence.half[inputs.NEXT_BAND, ..., : cells.width] = blend.band(depth + 1, cells)[
             : stack.colours
@@ -71,8 +69,7 @@ def repeat_outwards(planes: Floats, inner: Region) -> None:
 def _wider_depths(means: Floats, cells: Region) -> Floats:
     """Those of the level above, each repeated over its four cells."""
     half = cells.reduced(2)
-    sums = means[half.top : half.bottom, :, half.left : half.right]
-    depths = (sums[:, bands.POSITION] / sums[:, bands.WEIGHT]).repeat(2, 0).repeat(2, 1)
+    depths = means[:, bands.POSITION][half.slices].repeat(2, 0).repeat(2, 1)
     out = np.zeros((cells.height, whole_lanes(cells.width)), np.float32)
     out[:, : cells.width] = depths[cells.moved(-2 * half.top, -2 * half.left).slices]
     return out
@@ -162,24 +159,22 @@ def _fill_half(
     for y in range(half.shape[2]):
         for x in range(0, half.shape[3], LANES):
             row, column = top + y, left + x
-            weight = maximum(load(means, (row, bands.WEIGHT, column)), 1e-30)
-            count = maximum(load(means, (row, bands.COUNT, column)), 1e-9)
             brightness = above(0, 1)
             for c in range(colours):
                 value = load(coarse, (c, y + 1, x + 1))
-                sharpest = load(means, (row, bands.PICTURES + c, column)) / weight
-                mean = load(means, (row, bands.PICTURES + channels + c, column)) / count
+                sharpest = load(means, (row, bands.PICTURES + c, column))
+                mean = load(means, (row, bands.PICTURES + channels + c, column))
                 store(half, (inputs.SHARPEST, c, y, x), (sharpest - value) * scale)
                 store(half, (inputs.MEAN, c, y, x), (mean - value) * scale)
                 at = inputs.NEXT_BAND, c, y, x
                 store(half, at, load(half, at) * scale)
                 brightness = brightness + (value - level.envelope_zero) * (scale / colours)
             least = bands.LEAST_STRENGTH
-            strength = maximum(load(means, (row, bands.STRENGTH, column)) / weight, least)
-            plain = maximum(load(means, (row, bands.PLAIN_STRENGTH, column)) / count, least)
+            strength = maximum(load(means, (row, bands.STRENGTH, column)), least)
+            plain = maximum(load(means, (row, bands.PLAIN_STRENGTH, column)), least)
             usual_weight = strength * strength
             usual_weight = usual_weight * usual_weight
-            depth = load(depths, (y + 1, x + 1))
+            weight, depth = load(means, (row, bands.WEIGHT, column)), load(depths, (y + 1, x + 1))
             across = _apart(load(depths, (y + 1, x)), load(depths, (y + 1, x + 2)))
             down = _apart(load(depths, (y, x + 1)), load(depths, (y + 2, x + 1)))
             store(context, (inputs.BRIGHTNESS, y, x), brightness)

@@ -67,8 +67,8 @@ class Restoring:
             Evidence(*(_filled(p, inner, shape) for p in parts)),
         )
         if is_early:
-            sums = blend.levels[depth].means[known.slices[0], :, known.slices[1]]
-            positions = _filled(sums[:, bands.POSITION] / sums[:, bands.WEIGHT], inner, shape)
+            positions = blend.levels[depth].means[:, bands.POSITION][known.slices]
+            positions = _filled(positions, inner, shape)
             answer = single_level.answer(self._network, evidence, positions, blend.stack)
         else:
             notes = _filled(enlarged(self._notes[depth + 1], known), inner, shape)
