@@ -143,7 +143,9 @@ def _energy(responses: tuple[Pixels, ...]) -> tuple[Floats, Floats, Floats]:
 def _weigh(spectrum: Pixels, angular: Floats, radial: Floats, out: Pixels) -> None:
     for y in range(out.shape[0]):
         for x in range(out.shape[1]):
-            out[y, x] = spectrum[y, x] * (angular[y, x] * radial[y, x])
+            # Part by part, or numba would make the gain complex and multiply in full.
+            value, gain = spectrum[y, x], angular[y, x] * radial[y, x]
+            out[y, x] = complex(value.real * gain, value.imag * gain)
 
 
 @kernel
