@@ -8,6 +8,7 @@ from scenes import motion, psnr, sweep, texture
 from z_stacks import bands, picked, volume, write
 
 import allsharp
+from allsharp.io.frames import Frame
 from allsharp.retouch.canvas import Canvas
 from allsharp.retouch.palette import Palette
 from allsharp.retouch.strokes import Source, Stroke
@@ -75,6 +76,21 @@ def test_each_channel_finds_its_own_focus(tmp_path):
     np.testing.assert_array_equal(saved, np.moveaxis(result.index, 2, 0))
     with pytest.raises(allsharp.OutputError, match="an index for each channel"):
         result.save(tmp_path / "other.tif", index=tmp_path / "index.png")
+
+
+def test_reading_grows_in_step_with_the_channels(monkeypatch):
+    read, values = Frame.read, []
+
+    def counted(*given):
+        pixels = read(*given)
+        values.append(pixels.size)
+        return pixels
+
+    monkeypatch.setattr(Frame, "read", counted)
+    allsharp.stack(VOLUME, axes="ZCYX")
+    few = sum(values)
+    allsharp.stack(np.tile(VOLUME, (1, 6, 1, 1)), axes="ZCYX")
+    assert sum(values) - few < 7 * few
 
 
 @pytest.mark.parametrize("form", ["array", "pages", "ome"])

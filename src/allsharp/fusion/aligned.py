@@ -166,7 +166,7 @@ class AlignedStack:
         alignment, source = self.survey.alignment, self.source
         index = alignment.order[position]
         whole, box = Region(0, 0, *source[index].shape), self._box(index)
-        pixels = self._repaired(index, box)
+        pixels = self._ordered(index, box)
         gains = (*alignment.gains[index].tolist(), *(1.0,) * (self.channels - source.colours))
         treatment = alignment.treatments.get(index, Treatment())
         white = _NEVER_CLIPS if self.dtype.kind == "f" or treatment.overexposed else self.white
@@ -178,7 +178,6 @@ class AlignedStack:
                 else self._white_of(index),
                 white,
             )
-        pixels = _reordered(pixels, self._channel_order)
         if self.scale != 1:
             pixels = np.multiply(pixels, self.scale, dtype=np.float64).astype(np.float32)
         gains = tuple(gains[channel] for channel in self._channel_order)
@@ -262,6 +261,9 @@ class AlignedStack:
         moved = 2 * np.abs(alignment.fields.get(index, 0)).max()
         return alignment.blemishes.around(box.grown(_SPARE + int(moved), within=whole))
 
+    def _ordered(self, index: int, box: Region) -> Pixels:
+        return _reordered(self._repaired(index, box), self._channel_order)
+
     def _repaired(self, index: int, box: Region) -> Pixels:
         frame, blemishes = self.source[index], self.survey.alignment.blemishes.within(box)
         pixels = self.survey.correction.read(self.source, index, 1, box)
@@ -276,8 +278,32 @@ class AlignedStack:
         return self.survey.whites[index]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OneChannel(AlignedStack):
+    """Only that channel is read, so a pass costs the same however many there are."""
+
+    channel: int
+
+    @property
+    def channels(self) -> int:
+        return 1
+
+    @property
+    def colours(self) -> int:
+        return 1
+
+    @property
+    def _channel_order(self) -> list[int]:
+        return [self.channel]
+
+    def _ordered(self, index: int, box: Region) -> Pixels:
+        pixels = self.survey.correction.read_channel(self.source, index, self.channel, box)
+        return self.survey.alignment.blemishes.within(box).repaired(pixels, 1)
+
+
 def _reordered(pixels: Pixels, channels: list[int]) -> Pixels:
-    return pixels if channels == sorted(channels) else np.take(pixels, channels, axis=2)
+    in_order = channels == list(range(pixels.shape[2]))
+    return pixels if in_order else np.take(pixels, channels, axis=2)
 
 
 def as_they_are(source: io.Source, workers: Workers) -> AlignedStack:

@@ -54,6 +54,8 @@ class Frame:
     """Its place in the original input, before any frame was left out."""
     crop: Callable[[Region], Pixels] | None = field(default=None, repr=False)
     """Full-size pixels of a region, if they can be had without decoding the rest."""
+    only: Callable[[int], Frame] | None = field(default=None, repr=False)
+    """One of its channels as a frame, if that can be read without the others."""
     packed: bool = False
     """Whether decoding it takes several times as long as reading its pixels from a disk."""
     reduces: bool = False
@@ -109,6 +111,12 @@ class Frame:
             pixels = self._clean(self.crop(Region(*(value * scale for value in piece))))
             small[piece.moved(-wanted.top, -wanted.left).slices] = block_means(pixels, scale)
         return small
+
+    def read_channel(self, channel: int, region: Region | None = None) -> Pixels:
+        """(H, W, 1) pixels at full size."""
+        if self.only:
+            return self.only(channel).read(1, region)
+        return self.read(1, region)[..., channel, None]
 
     def _clean(self, pixels: Pixels) -> Pixels:
         if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():

@@ -79,7 +79,7 @@ def _middle(stack: AlignedStack) -> Floats:
 
 def _noises(stack: AlignedStack, planes: Floats) -> list[float]:
     """Of each deciding channel. Separate measurements count alike, however bright they are."""
-    if stack.channels == 1 or stack.source.roles[0] != "independent":
+    if len(stack.source.roles) == 1 or stack.source.roles[0] != "independent":
         return [stack.noise * stack.colours**0.5] * stack.colours
     signals = (summarise([take_sample(p[..., None])], stack.dtype) for p in planes)
     return [signal.noise * stack.colours**0.5 for signal in signals]

@@ -1,14 +1,14 @@
 """Values that can be measured: each is copied from one plane."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 import numpy as np
 
 from allsharp.base.jit import kernel
 from allsharp.base.pixels import Floats, Pixels, quantise
-from allsharp.fusion.aligned import AlignedStack
+from allsharp.fusion.aligned import AlignedStack, OneChannel
 from allsharp.fusion.methods import height
 from allsharp.fusion.methods.regularise import enlarge
 from allsharp.fusion.protocol import Fused, Method, Plan
@@ -64,17 +64,14 @@ def corrected(stack: AlignedStack) -> AlignedStack:
         def read(region: Region | None) -> Pixels:
             return quantise(correction.read(frames, index, 1, region), frames.dtype)
 
-        return replace(frames[index], crop=read, decode=lambda _: read(None))  # type: ignore[no-any-return]
+        return replace(frames[index], crop=read, only=None, decode=lambda _: read(None))  # type: ignore[no-any-return]
 
     return replace(stack, source=frames.replaced([frame(index) for index in range(len(frames))]))
 
 
 def _decided_by(channel: int, stack: AlignedStack) -> AlignedStack:
-    frames = stack.source
-    frames = frames.replaced(list(frames), replace(frames.options, focus_channel=channel))
-    return AlignedStack(
-        frames, stack.survey, stack.region, stack.workers, stack.advance, stack.wanted
-    )
+    shared = {each.name: getattr(stack, each.name) for each in fields(AlignedStack)}
+    return OneChannel(**shared, channel=channel)
 
 
 def _fuse(first: Plan, own: dict[int, Plan], stack: AlignedStack) -> Fused:

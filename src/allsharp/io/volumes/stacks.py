@@ -167,34 +167,34 @@ def _frames(volume: Volume, depth: str, place: Place, chosen: range, gaps: Gaps)
         positions = None
     whole = Region(0, 0, *volume.shape)
 
-    def crop(index: int, region: Region) -> Pixels:
-        places = ({**origin, "C": c, depth: gaps.nearest(c, index)} for c in range(count))
+    def crop(index: int, channels: Sequence[int], region: Region) -> Pixels:
+        places = ({**origin, "C": c, depth: gaps.nearest(c, index)} for c in channels)
         planes = [volume.read(each, region) for each in places]
-        if count == 1:
+        if len(channels) == 1:
             return planes[0].astype(dtype, copy=False)
-        pixels = np.empty((*region.shape, count * volume.samples), dtype)
+        pixels = np.empty((*region.shape, len(channels) * volume.samples), dtype)
         interleave(
             (one for part in planes for one in np.atleast_3d(part).transpose(2, 0, 1)), pixels
         )
         return pixels
 
-    def decode(index: int, scale: int) -> Pixels:
-        return crop(index, whole)
-
-    frames = (
-        Frame(
+    def frame(index: int, channels: Sequence[int]) -> Frame:
+        read = partial(crop, index, channels)
+        separable = len(channels) > 1 and volume.samples == 1
+        plane = Frame(
             f"{prefix} plane {index}",
             volume.shape,
-            count * volume.samples,
+            len(channels) * volume.samples,
             dtype,
-            partial(decode, index),
+            lambda scale: read(whole),
             volume.metadata,
             index=index,
-            crop=partial(crop, index) if volume.cheap_regions else None,
+            crop=read if volume.cheap_regions else None,
+            only=(lambda channel: frame(index, [channel])) if separable else None,
             independent=count > 1 or not volume.is_colour,
             z=None if positions is None else float(positions[index]),
             bits=volume.bits if volume.bits and volume.bits < 8 * dtype.itemsize else None,
         )
-        for index in indices
-    )
-    return [guarded(frame, volume.files[0] if volume.files else None) for frame in frames]
+        return guarded(plane, volume.files[0] if volume.files else None)
+
+    return [frame(index, range(count)) for index in indices]

@@ -49,21 +49,32 @@ class Correction:
         self, frames: Frames, index: int, scale: int = 1, region: Region | None = None
     ) -> Pixels:
         """Like `Frames.read`. What is corrected comes as floats, so that nothing is rounded."""
-        pixels, part = frames.read(index, region, scale), region.slices if region else ...
-        if self.dark is None and self.gain is None:
-            return pixels
+        pixels, part = frames.read(index, region, scale), region.slices if region else ()
         if scale not in self._reduced:
             self._reduced[scale] = [
                 None if plane is None else block_means(plane, scale)
                 for plane in (self.dark, self.gain)
             ]
         dark, gain = self._reduced[scale]
-        values = pixels.astype(np.float32)
-        if dark is not None:
-            values[..., : frames.colours] -= dark[part]
-        if gain is not None:
-            values[..., : frames.colours] *= gain[part]
-        return values
+        return _corrected(pixels, dark, gain, part)
+
+    def read_channel(self, frames: Frames, index: int, channel: int, region: Region) -> Pixels:
+        pixels: Pixels = frames[index].read_channel(channel, region)
+        part = *region.slices, slice(channel, channel + 1)
+        return _corrected(pixels, self.dark, self.gain, part)
+
+
+def _corrected(
+    pixels: Pixels, dark: Floats | None, gain: Floats | None, part: tuple[slice, ...]
+) -> Pixels:
+    if dark is None and gain is None:
+        return pixels
+    values = pixels.astype(np.float32)
+    if dark is not None:
+        values[..., : dark.shape[2]] -= dark[part]
+    if gain is not None:
+        values[..., : gain.shape[2]] *= gain[part]
+    return values
 
 
 def _open(source: io.Source, frames: Frames) -> Frames:
