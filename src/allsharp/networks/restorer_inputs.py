@@ -44,7 +44,7 @@ GATE = 38
 They move a pixel across the frames' whole spread. That is allowed as far as some frame has detail
 of this level's size there, so a smooth area under a wide veil cannot be painted in blotches.
 """
-GATED = slice(0, 8), slice(12, 16), slice(FINE_WEIGHTS, FINE_WEIGHTS + 2)
+GATED = *range(8), *range(12, 16), FINE_WEIGHTS, FINE_WEIGHTS + 1
 
 _SIDEDNESS, _HALF_OPEN = 0.1, 0.15  # shares of the spread
 

@@ -71,8 +71,7 @@ class Restoring:
             positions = _filled(positions, inner, shape)
             answer = single_level.answer(self._network, evidence, positions, blend.stack)
         else:
-            notes = _filled(enlarged(self._notes[depth + 1], known), inner, shape)
-            answer = self._answer(depth, evidence, notes)
+            answer = self._answer(depth, evidence, enlarged(self._notes[depth + 1], known), inner)
         if depth > self._finest:
             self._notes[depth][:, *cells.slices] = answer[WEIGHTS:, 1:-1, 1 : 1 + cells.width]
         if (chosen := blend.stack.chosen(known, 2 ** (depth + 1))) is not None:
@@ -83,19 +82,15 @@ class Restoring:
         _correct(picture, evidence, answer, signal.span * unit, *limits, out)
         return out[:, : tile.height, : tile.width]
 
-    def _answer(self, depth: int, evidence: Evidence, notes: Floats) -> Floats:
+    def _answer(self, depth: int, evidence: Evidence, notes: Floats, inner: Region) -> Floats:
         signal, level = self._blend.stack.signal, depth - self._finest
-        planes = np.empty((FEATURES + MEMORY, *notes.shape[1:]), np.float32)
+        planes = np.empty((FEATURES + MEMORY, *evidence.context.shape[1:]), np.float32)
         inputs.describe(evidence, signal.noise / signal.span, level, planes)
-        planes[FEATURES:] = notes
+        planes[FEATURES:, *inner.slices] = notes
+        repeat_outwards(planes[FEATURES:], inner)
         switches = {"finest": np.array(level == 0), "rounded": np.array(self._network.on_cpu)}
         answer = self._network.run(planes, **switches)[: WEIGHTS + MEMORY]
-        for weights in inputs.GATED:
-            answer[weights] *= planes[inputs.GATE, REACH:-REACH, REACH:-REACH]
-        if level:
-            strengths = evidence.context[:, REACH:-REACH, REACH:-REACH]
-            lead = np.maximum(strengths[inputs.STRENGTH] - strengths[inputs.PLAIN_STRENGTH], 0)
-            answer[:WEIGHTS] *= lead / (lead + _CLEAR_LEAD)
+        _temper(answer, planes[inputs.GATE], evidence.context, level > 0)
         return answer
 
     def _is_wanted(self, depth: int, tile: Region) -> bool:
@@ -120,6 +115,21 @@ def _free_seams(evidence: Evidence, inner: Region, chosen: Pixels) -> None:
     """Held to the range of one chosen frame, the picture would lose the pyramid's soft seams."""
     bounds = evidence.fine[: inputs.BAND][..., *inner.slices]
     bounds *= ~chosen | (bounds[inputs.HIGH] > bounds[inputs.LOW])
+
+
+@kernel
+def _temper(answer: Floats, gate: Floats, context: Floats, needs_lead: bool) -> None:
+    """Scale the weights down by the `inputs.GATE`, and where no frame has a `_CLEAR_LEAD`."""
+    shares = np.ones(answer.shape[2], np.float32)
+    for y in range(answer.shape[1]):
+        gates, strengths = gate[y + REACH, REACH:], context[:, y + REACH, REACH:]
+        for x in range(len(shares) * needs_lead):
+            lead = max(strengths[inputs.STRENGTH, x] - strengths[inputs.PLAIN_STRENGTH, x], 0)
+            shares[x] = lead / (lead + _CLEAR_LEAD)
+        for k in range(WEIGHTS):
+            weights, is_gated = answer[k, y], k in inputs.GATED
+            for x in range(len(shares) * (is_gated or needs_lead)):
+                weights[x] *= shares[x] * gates[x] if is_gated else shares[x]
 
 
 @subroutine

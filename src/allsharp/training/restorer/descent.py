@@ -76,8 +76,7 @@ def descend(model: Restorer, batch: dict[str, Tensor]) -> list[Errors]:
         answer = stage(torch.cat((features, notes), dim=1), repeat_edges=True)
         weights = answer[:, :WEIGHTS].transpose(0, 1).float().contiguous()
         gates = torch.ones_like(weights)
-        for gated in inputs.GATED:
-            gates[gated] = features[:, inputs.GATE]
+        gates[list(inputs.GATED)] = features[:, inputs.GATE]
         weights = weights * gates
         at_full = (weights[:FINE_WEIGHTS].unflatten(0, (-1, 1, 4)) * terms).sum(0)
         at_half = (weights[FINE_WEIGHTS:, None] * half).sum(0)
