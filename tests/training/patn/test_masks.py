@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+import pytest
 
 from allsharp.training.patn.scenes import Scene, judged
 
@@ -11,8 +12,10 @@ def test_the_mask_follows_focus_whatever_the_depth_says():
     assert (judged(scene, scene).mask == left).mean() > 0.97
 
 
-def test_most_of_a_wide_disc_of_glare_is_left_out():
-    truth = cv2.circle(np.zeros((64, 64), np.float32), (32, 32), 1, 1, -1)
-    disc = cv2.circle(np.zeros((64, 64), np.float32), (32, 32), 14, 1, -1)
+@pytest.mark.parametrize(("radius", "glare"), [(14, 0.7), (6, 0.4), (9, 0.1)])
+def test_a_disc_of_glare_is_left_out_rim_and_all(radius, glare):
+    ground = np.full((64, 64), 0.3, np.float32)
+    truth = cv2.circle(ground.copy(), (32, 32), 1, 1, -1)
+    disc = cv2.GaussianBlur(cv2.circle(ground.copy(), (32, 32), radius, 0.3 + glare, -1), (0, 0), 1)
     scene = Scene(truth, disc, truth, np.ones_like(truth))
-    assert judged(scene, scene).mask[disc > 0].mean() > 0.8
+    assert judged(scene, scene).mask[disc > 0.31].all()

@@ -148,6 +148,8 @@ def judged(first: Scene, second: Scene) -> Scene:
     usual_slope = (slope_a + slope_b).mean() + _LEAST_SLOPE
     gain = lead / (error_a + error_b + _VISIBLE_ERROR)
     gain += _ERROR_WEIGHT * lead / usual_error  # glare and halos outweigh any contrast
-    gain += _CONTRAST_WEIGHT * (slope_a - slope_b) / usual_slope
+    # The rim of a blurred highlight has contrast too, so only what the truth has can count.
+    true_a, true_b = (np.minimum(slope, slope_of(truth)) for slope in (slope_a, slope_b))
+    gain += _CONTRAST_WEIGHT * (true_a - true_b) / usual_slope
     mask = cheapest_cut(_WORTH * gain, a - b) > 0
     return Scene(a, b, truth, mask.astype(np.float32))
