@@ -180,7 +180,6 @@ def _frames(volume: Volume, depth: str, place: Place, chosen: range, gaps: Gaps)
 
     def frame(index: int, channels: Sequence[int]) -> Frame:
         read = partial(crop, index, channels)
-        separable = len(channels) > 1 and volume.samples == 1
         plane = Frame(
             f"{prefix} plane {index}",
             volume.shape,
@@ -190,11 +189,17 @@ def _frames(volume: Volume, depth: str, place: Place, chosen: range, gaps: Gaps)
             volume.metadata,
             index=index,
             crop=read if volume.cheap_regions else None,
-            only=(lambda channel: frame(index, [channel])) if separable else None,
             independent=count > 1 or not volume.is_colour,
             z=None if positions is None else float(positions[index]),
             bits=volume.bits if volume.bits and volume.bits < 8 * dtype.itemsize else None,
         )
         return guarded(plane, volume.files[0] if volume.files else None)
 
-    return [frame(index, range(count)) for index in indices]
+    def only(index: int, channel: int) -> Frame:
+        return frame(index, [channel])
+
+    separable = count > 1 and volume.samples == 1
+    return [
+        replace(frame(index, range(count)), only=partial(only, index) if separable else None)
+        for index in indices
+    ]
